@@ -1,0 +1,1 @@
+"""The `pegasus` command: each module parses arguments and calls the library."""

@@ -1,0 +1,1 @@
+"""Making recordings, training and evaluation."""
