@@ -1,0 +1,1 @@
+"""Finding the moments when the picture changes."""

@@ -1,0 +1,134 @@
+"""Things that never stop: spinners, charts, videos and webcams. Long scrolls, drags and typing are not."""
+
+from __future__ import annotations
+
+from collections import deque
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from pegasus.boundaries.screen.runs import continues_typing
+from pegasus.boundaries.screen.steps import Blob, Role, Step
+from pegasus.geometry import Box
+
+LINK_GAP_S = 0.3
+LINK_AREA_RATIO = 8
+PERSISTENT_S = 3.0
+MEMORY_S = 10.0
+PAUSE_S = 2.0  # an established animation may hold still for this long and stay one
+WHOLE_SCREEN_SHARE = 0.7  # beyond this there is no "elsewhere" to protect: it is continuous change
+OUTBURST = 1.2  # in log score above its usual strongest: something has opened over it
+MAX_CHAINS = 48
+
+
+@dataclass(frozen=True)
+class _Habit:
+    """What a chain usually does."""
+
+    extent: Box
+    top_score: float
+    top_area: float
+    by_hand: bool
+
+
+@dataclass(eq=False)
+class _Chain:
+    """Blobs of like size that follow one another in one place."""
+
+    first_s: float
+    last_s: float
+    ends: list[Blob] = field(default_factory=list)
+    rows: deque[tuple[float, ...]] = field(default_factory=deque)  # time, box, score, made by hand
+    _habit: tuple[float, _Habit] | None = None
+
+    def add(self, blob: Blob, by_hand: bool) -> None:
+        self.last_s = blob.time_s
+        self.ends = [*(end for end in self.ends[-7:] if blob.time_s - end.time_s <= LINK_GAP_S), blob]
+        self.rows.append((blob.time_s, *blob.box, blob.score, by_hand))
+        while blob.time_s - self.rows[0][0] > MEMORY_S:
+            self.rows.popleft()
+
+    @property
+    def habit(self) -> _Habit:
+        if self._habit is None or self.last_s - self._habit[0] > 0.5:
+            _, x0, y0, x1, y1, score, by_hand = np.array(self.rows).T
+            low = np.percentile([x0, y0], 10, axis=1).astype(int).tolist()
+            *high, top_score, top_area = np.percentile([x1, y1, score, (x1 - x0) * (y1 - y0)], 90, axis=1)
+            extent = Box(low[0], low[1], int(high[0]), int(high[1]))
+            self._habit = self.last_s, _Habit(extent, top_score, top_area, by_hand.mean() > 0.55)
+        return self._habit[1]
+
+
+class Animations:
+    def __init__(self, screen: Box, start_s: float) -> None:
+        self._screen = screen
+        self._start_s = start_s
+        self._chains: list[_Chain] = []
+        self._chain_of: dict[Blob, _Chain] = {}
+        self._last_tip: tuple[int, int] | None = None
+
+    def observe(self, step: Step, interval_s: float) -> None:
+        """Link the newest step's blobs to earlier ones."""
+        tip = step.pointer.tip if step.pointer else None
+        pointer_moved, self._last_tip = tip != self._last_tip, tip
+        blobs = [blob for blob in step.blobs if blob.role is Role.ACTION]
+        if not blobs:
+            return
+        gap_s = max(LINK_GAP_S, 1.5 * interval_s)
+        live = [chain for chain in self._chains if step.time_s - chain.last_s <= gap_s]
+        links = [next((pair for chain in live if (pair := _link(chain, blob))), None) for blob in blobs]
+        for blob, link in zip(blobs, links, strict=True):
+            chain = link[0] if link else _Chain(step.time_s, step.time_s)
+            if not link:
+                self._chains.append(chain)
+            dragged = pointer_moved and step.pointer is not None and step.pointer.box.touches(blob.box, 8)
+            scrolled = step.scrolled is not None and blob.box.touches(step.scrolled)
+            typed = link is not None and continues_typing(link[1], blob)
+            chain.add(blob, dragged or scrolled or typed)
+            self._chain_of[blob] = chain
+
+    def mark(self, step: Step, horizon_s: float, ended: bool) -> None:
+        """Set aside this step's animated blobs, knowing what follows up to `horizon_s`."""
+        time_s = step.time_s
+        self._chains = [chain for chain in self._chains if time_s - chain.last_s <= _patience_s(chain)]
+        del self._chains[MAX_CHAINS:-MAX_CHAINS]
+        if not step.blobs:
+            return
+        lasting = [chain for chain in self._chains if chain.first_s <= time_s and self._lasts(chain, horizon_s, ended)]
+        for blob in step.blobs:
+            own = self._chain_of.pop(blob, None)
+            if blob.role is Role.ACTION and any(self._explains(chain, blob, chain is own) for chain in lasting):
+                blob.role = Role.ANIMATION
+
+    def _lasts(self, chain: _Chain, horizon_s: float, ended: bool) -> bool:
+        # One that is running when the video starts was not set off by an action, so it needs less proof.
+        throughout = self._from_start(chain) and horizon_s - chain.last_s <= LINK_GAP_S
+        needed_s = (0.6 if ended else 0.9) if throughout else PERSISTENT_S
+        if chain.last_s - chain.first_s < needed_s or len(chain.rows) < 4:
+            return False
+        return not chain.habit.by_hand and chain.habit.extent.area < WHOLE_SCREEN_SHARE * self._screen.area
+
+    def _from_start(self, chain: _Chain) -> bool:
+        return chain.first_s - self._start_s <= 2 * LINK_GAP_S
+
+    def _explains(self, chain: _Chain, blob: Blob, own: bool) -> bool:
+        habit = chain.habit
+        if blob.time_s == chain.first_s and not self._from_start(chain):
+            return False  # its appearing is an event
+        if blob.score > habit.top_score + OUTBURST:
+            return False
+        inside = blob.box.share_in(habit.extent.padded(6 + habit.extent.side // 10)) > 0.7
+        return inside or (own and blob.box.area < 2 * habit.top_area)
+
+
+def _patience_s(chain: _Chain) -> float:
+    return PAUSE_S if chain.last_s - chain.first_s > 2 * PERSISTENT_S else LINK_GAP_S
+
+
+def _link(chain: _Chain, blob: Blob) -> tuple[_Chain, Blob] | None:
+    for end in reversed(chain.ends):
+        if end.box.touches(blob.box, 12):
+            ratio = (end.box.area + 100) / (blob.box.area + 100)
+            if 1 / LINK_AREA_RATIO < ratio < LINK_AREA_RATIO:
+                return chain, end
+    return None

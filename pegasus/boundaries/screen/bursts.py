@@ -1,0 +1,162 @@
+"""Merge the changes that actions made into events, each with its settled frames and boxes."""
+
+from __future__ import annotations
+
+import math
+from collections import deque
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from pegasus.boundaries.pixels import changed_pixels
+from pegasus.boundaries.protocol import Event
+from pegasus.boundaries.regions import cover, merge_boxes
+from pegasus.boundaries.screen.difference import working_picture
+from pegasus.boundaries.screen.edits import edit_flags
+from pegasus.boundaries.screen.runs import continues_typing
+from pegasus.boundaries.screen.steps import Blob, Role, Sighting, Step
+from pegasus.boundaries.settings import DetectorSettings
+from pegasus.geometry import Box, hull
+from pegasus.video.picture import Frame
+
+SETTLE_S = 0.1  # codecs sharpen, and fades finish, just after the last change that can be measured
+FADE_LEAD_S = 0.4  # a fade is under way for about this long before it can be measured
+FAINT_LEVELS = 20
+FLASH_S = 0.05
+FAINT_ECHO = 3.0  # in log score below the event's peak: a late touch-up, not a new action
+
+
+@dataclass
+class _Burst:
+    start_s: float
+    before: Frame
+    pointer: Sighting | None
+    touched: np.ndarray  # (H, W) uint8: where its blobs were
+    is_sequel: bool = False
+    last: Step | None = None
+    after: Frame | None = None
+    peak_score: float = 0.0
+    jumped: bool = False
+    scrolled: tuple[float, Box] | None = None
+    recent: deque[Blob] = field(default_factory=lambda: deque(maxlen=24))
+    boxes: list[Box] = field(default_factory=list)
+
+    @property
+    def end_s(self) -> float:
+        return self.last.time_s if self.last else self.start_s
+
+
+class Bursts:
+    def __init__(self, first: Frame, screen: Box, scale: int, settings: DetectorSettings) -> None:
+        self._screen, self._scale, self._settings = screen, scale, settings
+        self._frames = deque([first], maxlen=6)  # the latest pictures since the last event's own
+        self._pointer: Sighting | None = None
+        self._open: _Burst | None = None
+
+    def add(self, step: Step, ahead: Sequence[Step], interval_s: float) -> list[Event]:
+        """Take the next step, with its roles decided, and return the events that it ends."""
+        blobs = [blob for blob in step.blobs if blob.role is Role.ACTION]
+        events = []
+        if self._open and not self._carries_on(self._open, step, blobs, ahead, interval_s):
+            events += self.flush()
+        if blobs:
+            if self._open and step.time_s - self._open.start_s >= self._settings.piece_s and self._open.after:
+                events += self._cut(self._open, step.time_s)
+            self._open = self._open or self._begin(step, blobs)
+            self._extend(self._open, step, blobs)
+        if step.frame:
+            self._frames.append(step.frame)
+            burst = self._open
+            if burst and (not burst.after or burst.after.time_s < burst.end_s + SETTLE_S):
+                burst.after = step.frame
+        self._pointer = step.pointer
+        return events
+
+    def flush(self) -> list[Event]:
+        burst, self._open = self._open, None
+        if burst is None:
+            return []
+        assert burst.after
+        while self._frames[0].time_s < burst.after.time_s:
+            self._frames.popleft()
+        event = self._event(burst)
+        return [event] if event else []
+
+    def _carries_on(self, burst: _Burst, step: Step, blobs: list[Blob], ahead: Sequence[Step], interval_s: float) -> bool:
+        settings = self._settings
+        pause_s = step.time_s - burst.end_s - interval_s
+        if pause_s <= settings.merge_s or not burst.after or burst.after.time_s < burst.end_s:
+            return True
+        if pause_s > settings.run_s or not blobs:
+            return pause_s <= settings.run_s
+        assert burst.last
+        if _travel_px(burst.last.pointer, step.pointer) > 12:
+            return False
+        if burst.scrolled and step.scrolled and burst.end_s - burst.scrolled[0] < 0.3:
+            return step.scrolled.iou(burst.scrolled[1]) > 0.4 and pause_s <= 0.6 * settings.run_s
+        lately = [blob for blob in burst.recent if burst.end_s - blob.time_s < 0.15]
+        return any(_is_keystroke(old) and _is_keystroke(new) and continues_typing(old, new) for old in lately for new in blobs)
+
+    def _begin(self, step: Step, blobs: list[Blob]) -> _Burst:
+        faint = all(blob.mask is None or blob.peak_levels < FAINT_LEVELS for blob in blobs) and (
+            max(math.exp(blob.score) / blob.pixel_count for blob in blobs) < FAINT_LEVELS / 2
+        )
+        latest_s = step.time_s - (FADE_LEAD_S if faint else 0.0)
+        before = next((frame for frame in reversed(self._frames) if frame.time_s <= latest_s), self._frames[0])
+        touched = np.zeros((self._screen.height, self._screen.width), np.uint8)
+        jumped = step.pointer is not None and step.pointer.jumped
+        return _Burst(step.time_s, before, step.pointer or self._pointer, touched, jumped=jumped)
+
+    def _cut(self, burst: _Burst, time_s: float) -> list[Event]:
+        """End one piece of a long change and begin the next from its last frame."""
+        assert burst.after
+        event = self._event(burst, continuing=True)
+        touched = np.zeros_like(burst.touched)
+        self._open = _Burst(time_s, burst.after, self._pointer, touched, is_sequel=True)
+        self._extend(self._open, burst.last, [b for b in burst.recent if b.time_s > burst.after.time_s])
+        return [event] if event else []
+
+    def _extend(self, burst: _Burst, step: Step, blobs: list[Blob]) -> None:
+        burst.last = step
+        if step.scrolled:
+            burst.scrolled = step.time_s, step.scrolled
+        for blob in blobs:
+            burst.recent.append(blob)
+            burst.boxes.append(blob.box)
+            burst.peak_score = max(burst.peak_score, blob.score)
+        for blob in blobs + [blob for blob in step.blobs if blob.role in (Role.HOVER, Role.TRIM)]:
+            burst.touched[blob.box.padded(6).within(self._screen)] = 255
+
+    def _event(self, burst: _Burst, continuing: bool = False) -> Event | None:
+        assert burst.after
+        before, after = burst.before.picture, burst.after.picture
+        area = hull(burst.boxes).padded(6).scaled(0.5).scaled(2).clipped(self._screen)
+        crops = (working_picture(picture, self._scale).crop(area) for picture in (before, after))
+        mask = changed_pixels(*crops) & burst.touched[area.slices]
+        boxes = [box.moved(area.x0, area.y0) for box in cover(mask)]
+        if np.count_nonzero(mask) < 3:
+            # The temporal median: what is gone a frame later was a glitch. A longer flash is a pressed button.
+            if burst.end_s - burst.start_s < FLASH_S and not burst.is_sequel:
+                return None
+            boxes = list(merge_boxes(burst.boxes[-48:]))
+        shown = tuple(self._displayed(box, after.box) for box in boxes)
+        end_s = min(burst.end_s, burst.after.time_s)
+        flags = edit_flags(before, after, hull(shown), end_s - burst.start_s, burst.jumped)
+        tip = burst.pointer and (burst.pointer.tip[0] * self._scale, burst.pointer.tip[1] * self._scale)
+        return Event(burst.start_s, end_s, shown, burst.before, burst.after, tip, flags, continuing, burst.peak_score)
+
+    def _displayed(self, box: Box, frame: Box) -> Box:
+        """From working pixels to the frame's, which reach a little further right and down."""
+        shown = box.padded(1).scaled(self._scale)
+        x1 = frame.x1 if box.x1 >= self._screen.x1 else shown.x1
+        y1 = frame.y1 if box.y1 >= self._screen.y1 else shown.y1
+        return Box(shown.x0, shown.y0, x1, y1).clipped(frame)
+
+
+def _is_keystroke(blob: Blob) -> bool:
+    return blob.mask is not None
+
+
+def _travel_px(first: Sighting | None, second: Sighting | None) -> float:
+    return math.dist(first.box.centre, second.box.centre) if first and second else 0.0

@@ -1,0 +1,145 @@
+"""The screen detector's stages, joined: blobs are found at once and judged a little later, knowing what follows."""
+
+from __future__ import annotations
+
+from collections import deque
+
+import numpy as np
+
+from pegasus.boundaries.protocol import Event
+from pegasus.boundaries.screen.animations import Animations
+from pegasus.boundaries.screen.bursts import Bursts
+from pegasus.boundaries.screen.difference import Differ, has_scrolled, working_picture, working_scale
+from pegasus.boundaries.screen.hover import Hovers
+from pegasus.boundaries.screen.pointer import PointerTracker
+from pegasus.boundaries.screen.steps import Role, Step
+from pegasus.boundaries.screen.tickers import Tickers
+from pegasus.boundaries.settings import DetectorSettings
+from pegasus.boundaries.threshold import RunningThreshold
+from pegasus.video.picture import Frame, Picture
+
+MIN_INTERVAL_S = 0.029  # nothing a hand does needs more than about 30 looks a second
+MAX_INTERVAL_S = 0.5
+KEEP_EVERY_S = 0.095  # pictures held for the look-ahead while the screen is in motion
+HISTORY_S = 3.5
+
+
+class ScreenDetector:
+    """Finds the moments when an action changes a screen. See `BoundaryDetector` for how to feed it."""
+
+    def __init__(self, settings: DetectorSettings | None = None) -> None:
+        self.settings = settings or DetectorSettings()
+        self._run: _Run | None = None
+
+    def push(self, frame: Picture | np.ndarray, time_s: float) -> list[Event]:
+        current = Frame(time_s, Picture.of(frame))
+        if self._run is None:
+            self._run = _Run(current, self.settings)
+            return []
+        return self._run.push(current)
+
+    def flush(self) -> list[Event]:
+        run, self._run = self._run, None
+        return run.flush() if run else []
+
+
+class _Run:
+    """The state of one video."""
+
+    def __init__(self, first: Frame, settings: DetectorSettings) -> None:
+        self._settings = settings
+        self._scale = working_scale(first.picture.box)
+        self._working = working_picture(first.picture, self._scale)
+        screen = self._working.box
+        self._differ = Differ(self._working, first.time_s, settings.strictness)
+        self._threshold = RunningThreshold(settings.sigmas, settings.score_floor, settings.score_ceiling)
+        self._pointer = PointerTracker(screen)
+        self._animations = Animations(screen, first.time_s)
+        self._tickers = Tickers(screen)
+        self._hovers = Hovers(screen)
+        self._bursts = Bursts(first, screen, self._scale, settings)
+        self._analysed = self._latest = first
+        self._intervals_s: deque[float] = deque([MAX_INTERVAL_S], maxlen=30)
+        self._kept_s = self._changed_s = first.time_s
+        self._judged: deque[Step] = deque()
+        self._waiting: deque[Step] = deque()
+
+    def push(self, frame: Frame) -> list[Event]:
+        if frame.picture.box != self._latest.picture.box:
+            raise ValueError(f"frame size changed from {self._latest.picture.box[2:]} to {frame.picture.box[2:]}")
+        if not frame.time_s >= self._latest.time_s:
+            raise ValueError(f"time ran backwards, from {self._latest.time_s} s to {frame.time_s} s")
+        passed_over, self._latest = self._latest, frame
+        # At a variable rate, a frame that was passed over may have stayed on screen for long.
+        if passed_over is not self._analysed and frame.time_s - passed_over.time_s > 2 * MIN_INTERVAL_S:
+            self._analyse(passed_over)
+        if frame.time_s - self._analysed.time_s >= MIN_INTERVAL_S:
+            self._analyse(frame)
+        events = []
+        while len(self._waiting) > 1 and frame.time_s - self._waiting[0].time_s >= self._settings.lookahead_s:
+            events += self._judge(ended=False)
+        return events
+
+    def flush(self) -> list[Event]:
+        if self._latest is not self._analysed:
+            self._analyse(self._latest)
+        events = []
+        while self._waiting:
+            events += self._judge(ended=True)
+        return events + self._bursts.flush()
+
+    @property
+    def _interval_s(self) -> float:
+        """The video's frame interval, which a variable rate shows only when something moves."""
+        return min(self._intervals_s)
+
+    def _analyse(self, frame: Frame) -> None:
+        previous, unchanged = self._working, frame.picture is self._analysed.picture
+        self._working = previous if unchanged else working_picture(frame.picture, self._scale)
+        self._intervals_s.append(min(max(frame.time_s - self._analysed.time_s, MIN_INTERVAL_S), MAX_INTERVAL_S))
+        self._analysed = frame
+        step = Step(frame.time_s, frame, self._differ.blobs(self._working, frame.time_s))
+        threshold = self._threshold.value
+        for blob in step.blobs:
+            if blob.score < threshold:
+                blob.role = Role.NOISE
+        weak = [blob.score for blob in step.blobs if blob.score < self._settings.score_ceiling]
+        self._threshold.add(max(weak, default=0.0), frame.time_s)
+        self._pointer.observe(step, previous.y, self._working.y, self._interval_s)
+        largest = max((blob.box for blob in step.blobs), key=lambda box: box.area, default=None)
+        if largest and largest.area > 0.02 * previous.box.area and largest.height > 90:
+            step.scrolled = largest if has_scrolled(previous.y[largest.slices], self._working.y[largest.slices]) else None
+        self._animations.observe(step, self._interval_s)
+        self._release_picture(step)
+        self._waiting.append(step)
+
+    def _release_picture(self, step: Step) -> None:
+        """Let go of the previous step's picture, unless it may become an event's before or after frame."""
+        if self._waiting:
+            previous = self._waiting[-1]
+            onset = step.blobs and step.time_s - self._changed_s > KEEP_EVERY_S
+            if onset or previous.time_s - self._kept_s >= KEEP_EVERY_S:
+                self._kept_s = previous.time_s
+            else:
+                previous.frame = None
+        if step.blobs:
+            self._changed_s = step.time_s
+
+    def _judge(self, ended: bool) -> list[Event]:
+        step, interval_s = self._waiting[0], self._interval_s
+        if any(blob.role is Role.ACTION for blob in step.blobs):
+            around = [*self._judged, *self._waiting]
+            self._tickers.mark_carets(step, around)
+            self._animations.mark(step, self._analysed.time_s, ended)
+            self._tickers.mark_trim(step, around)
+            self._hovers.mark(step, around, interval_s)
+            self._tickers.mark_clocks(step, around, interval_s)
+        elif step.blobs:
+            self._animations.mark(step, self._analysed.time_s, ended)
+        self._waiting.popleft()
+        events = self._bursts.add(step, self._waiting, interval_s)
+        step.frame = None
+        self._judged.append(step)
+        while step.time_s - self._judged[0].time_s > HISTORY_S:
+            self._judged.popleft()
+        return events

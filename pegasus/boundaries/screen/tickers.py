@@ -1,0 +1,174 @@
+"""Things that change in place by themselves: carets, clocks, and the trim around a window."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from pegasus.boundaries.screen.steps import Blob, Role, Step
+from pegasus.geometry import Box
+
+MAX_LINE_HEIGHT_PX = 64
+TICK_PERIODS_S = (0.28, 1.3)
+EDGE_SHARE = 0.055  # of the screen's height: where task bars, menu bars and status lines sit
+
+
+class Tickers:
+    def __init__(self, screen: Box) -> None:
+        self._screen = screen
+        self._block_caret: tuple[int, ...] | None = None  # its height and width, once it has been seen to blink
+        self._clocks: dict[Box, float] = {}  # where, and when each last ticked
+
+    def mark_carets(self, step: Step, around: Sequence[Step]) -> None:
+        blobs = [blob for blob in step.blobs if blob.role is Role.ACTION]
+        blocks = [blob for blob in blobs if _is_block(blob)]
+        for blob in blobs:
+            if _is_line_caret(blob) or (blob in blocks and self._is_block_caret(blob, blocks, around)):
+                blob.role = Role.CARET
+
+    def _is_block_caret(self, blob: Blob, blocks: list[Blob], around: Sequence[Step]) -> bool:
+        blinks = [
+            other
+            for step in around
+            for other in step.blobs
+            if 0.2 < abs(other.time_s - blob.time_s) < 1.7 and other.box.iou(blob.box) > 0.6 and _is_block(other)
+        ]
+        if len(blinks) >= 2:
+            self._block_caret = blob.core.shape
+        # One that does not blink shows itself by leaving one place as it comes to another.
+        shapes = [other.core.shape for other in blocks if other is not blob] + [self._block_caret or (0, 0)]
+        return any(np.abs(np.subtract(shape, blob.core.shape)).max() <= 2 for shape in shapes)
+
+    def mark_clocks(self, step: Step, around: Sequence[Step], interval_s: float) -> None:
+        self._clocks = {box: seen_s for box, seen_s in self._clocks.items() if step.time_s - seen_s < 2.5}
+        for blob in step.blobs:
+            if blob.role is not Role.ACTION or blob.box.area > 0.3 * self._screen.area:
+                continue
+            if step.scrolled or (step.pointer and step.pointer.box.touches(blob.box) and _is_text(blob)):
+                continue
+            if _ticks(blob, around, interval_s):
+                self._clocks[blob.box] = step.time_s
+                blob.role = Role.CLOCK
+            elif self._beside_clock(blob) or self._is_minute_clock(blob, step, around):
+                blob.role = Role.CLOCK
+
+    def _beside_clock(self, blob: Blob) -> bool:
+        """The slower digits of a clock, which turn over together with the fastest."""
+        return _is_text(blob) and any(
+            abs((blob.time_s - seen_s + 0.5) % 1 - 0.5) < 0.1
+            and blob.box.share_in(Box(box.x0 - 7 * box.height, box.y0, box.x1, box.y1).padded(6)) > 0.8
+            for box, seen_s in self._clocks.items()
+        )
+
+    def _is_minute_clock(self, blob: Blob, step: Step, around: Sequence[Step]) -> bool:
+        """Digits replaced by digits at the screen's top or bottom edge, with nothing else going on."""
+        edge_px = max(EDGE_SHARE * self._screen.height, 40)
+        at_edge = blob.box.y1 <= edge_px or blob.box.y0 >= self._screen.y1 - edge_px
+        if not at_edge or not _is_text(blob) or blob.box.width > 5 * blob.box.height or blob.before is None:
+            return False
+        assert blob.after is not None
+        replaced = 0.5 < (blob.before.std() + 1) / (blob.after.std() + 1) < 2
+        busy = any(
+            other.role is Role.ACTION and other.score > blob.score - 1 and not other.box.touches(blob.box, 8)
+            for other in step.blobs
+        )
+        typed = any(
+            other.role is not Role.POINTER and other.box.touches(blob.box, 8) and other.score > blob.score - 2
+            for near in around
+            if 0.1 < abs(near.time_s - step.time_s) < 1.5
+            for other in near.blobs
+        )
+        return replaced and not busy and not typed
+
+    def mark_trim(self, step: Step, around: Sequence[Step]) -> None:
+        for blob in step.blobs:
+            if blob.role is Role.ACTION and (self._is_scrollbar(blob) or self._is_bubble(blob, around)):
+                blob.role = Role.TRIM
+
+    def _is_scrollbar(self, blob: Blob) -> bool:
+        return blob.box.width <= 16 and blob.box.height > max(MAX_LINE_HEIGHT_PX, 8 * blob.box.width)
+
+    def _is_bubble(self, blob: Blob, around: Sequence[Step]) -> bool:
+        """A browser's link address, which fades in and out along the bottom edge."""
+        strip = Box(0, self._screen.y1 - 36, self._screen.x1, self._screen.y1)
+        if blob.box.share_in(strip) < 1:
+            return False
+        fading = [
+            other.box
+            for step in around
+            if abs(step.time_s - blob.time_s) < 0.3
+            for other in step.blobs
+            if other.box.share_in(strip) == 1 and other.box.x0 < 24 and other.box.width > 80
+        ]
+        return len(fading) >= 2 and any(box.touches(blob.box, 24) for box in fading)
+
+
+def _is_text(blob: Blob) -> bool:
+    return blob.box.height <= MAX_LINE_HEIGHT_PX and blob.box.width <= 10 * MAX_LINE_HEIGHT_PX
+
+
+def _is_line_caret(blob: Blob) -> bool:
+    """One upright line, or two where it has moved a little. The pointer may hide a part of it."""
+    if blob.mask is None or blob.box.height > MAX_LINE_HEIGHT_PX or blob.box.width > 2 * blob.box.height:
+        return False
+    height, width = blob.core.shape
+    thickness = 2 + height // 12
+    if width <= thickness:
+        return height >= 2 * width + 1
+    ink = blob.core.sum(axis=0)
+    used = ink > 0.15 * height
+    two_lines = min(ink[:thickness].max(), ink[-thickness:].max()) > 0.8 * height
+    return bool(height >= 8 and two_lines and not used[thickness:-thickness].any() and used.sum() <= 2 * thickness
+                and not used.all() and _opposite_ends(blob))
+
+
+def _opposite_ends(blob: Blob) -> bool:
+    """Whether one side darkened as the other lightened, as when a line moves rather than a letter appears."""
+    assert blob.before is not None and blob.after is not None
+    columns = (blob.after.astype(np.int16) - blob.before).sum(axis=0)
+    return bool(abs(columns.sum()) < 0.35 * np.abs(columns).sum())
+
+
+def _is_block(blob: Blob) -> bool:
+    """A filled character cell, or the underscore at its foot."""
+    if blob.mask is None or blob.box.side > MAX_LINE_HEIGHT_PX:
+        return False
+    height, width = blob.core.shape
+    shaped = 1.3 * width <= height <= 3.2 * width or (height <= 3 and 5 <= width <= 20)
+    return shaped and width >= 4 and np.count_nonzero(blob.core) > 0.7 * blob.core.size
+
+
+def _ticks(blob: Blob, around: Sequence[Step], interval_s: float) -> bool:
+    """Whether this place changes on a steady beat, which no hand keeps."""
+    times_s = np.array(
+        [
+            step.time_s - blob.time_s
+            for step in around
+            if any(other.role is not Role.POINTER and _same_place(other.box, blob.box) for other in step.blobs)
+        ]
+    )
+    # A tick may take a few frames to draw: count each from its first.
+    starts_s = times_s[np.diff(times_s, prepend=-np.inf) > 0.2]
+    if len(starts_s) < 3:
+        return False
+    starts_s = starts_s - starts_s[starts_s <= 0].max(initial=-np.inf)
+    slack_s = 0.03 + min(1.1 * interval_s, 0.12)
+    for period_s in np.abs(starts_s):
+        if not TICK_PERIODS_S[0] <= period_s <= TICK_PERIODS_S[1]:
+            continue
+        beats = 1
+        for direction in (-1, 1):
+            last_s = 0.0
+            while np.abs(misses_s := starts_s - last_s - direction * period_s).min() <= slack_s:
+                last_s, beats = starts_s[np.abs(misses_s).argmin()], beats + 1
+        seconds = abs(period_s - 1) <= slack_s
+        if beats >= (4 if seconds else 6) and beats >= 0.7 * len(starts_s):
+            return True
+    return False
+
+
+def _same_place(first: Box, second: Box) -> bool:
+    if not first.touches(second) or not 1 / 2.5 < first.height / second.height < 2.5:
+        return False
+    return max(first.share_in(second), second.share_in(first)) > 0.6 and 1 / 12 < first.area / second.area < 12

@@ -1,0 +1,21 @@
+"""Errors that describe bad input rather than a fault in Pegasus. Each message names the file and the cause."""
+
+
+class PegasusError(Exception):
+    """Base of every error that the command line prints as one line."""
+
+
+class VideoError(PegasusError):
+    """A video cannot be read."""
+
+
+class StoreError(PegasusError):
+    """A store is missing, unfinished, damaged or in the way."""
+
+
+class ModelError(PegasusError):
+    """The backbone or the heads cannot be loaded, or do not belong together."""
+
+
+class UsageError(PegasusError):
+    """The request cannot be carried out as given; nothing was done."""

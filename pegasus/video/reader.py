@@ -1,0 +1,152 @@
+"""Read a video file once, as upright frames of one size with true times."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator
+from contextlib import closing
+from dataclasses import replace
+from pathlib import Path
+
+import av
+import numpy as np
+
+from pegasus.cores import usable_cores
+from pegasus.errors import VideoError
+from pegasus.video.decode import MAX_SIDE_PX, Decoded, decode_segments
+from pegasus.video.picture import Frame, Picture
+from pegasus.video.segments import split_segments
+
+# Playlist formats are left out: they would open other files or URLs.
+FORMATS = "mov,matroska,avi,mpegts,mpeg,flv,asf,ogg,gif,ivf,nut,mxf,yuv4mpegpipe,h264,hevc"
+FALLBACK_RATE_HZ = 25
+CLOCK_RESET_S = 0.5  # a step back by more than this is a new part joined on, not jitter
+
+
+class Video:
+    """A video file. Iterating yields its frames; `duration_s`, `damage` and `size_changes_s` fill as it goes.
+
+    With `skip_idle`, frames that show next to nothing new and that no other frame depends on are not decoded.
+    """
+
+    def __init__(self, path: str | os.PathLike[str], *, threads: int | None = None, skip_idle: bool = True) -> None:
+        self.path = Path(path)
+        self._threads = threads or usable_cores()
+        self._skip_idle = skip_idle
+        self.claimed_duration_s: float | None = None  # from the header, which may be wrong or silent
+        self.duration_s = 0.0
+        self.damage: str | None = None  # what was lost, if only a part of the file decodes
+        self.size_changes_s: list[float] = []
+
+    def __iter__(self) -> Iterator[Frame]:
+        self.duration_s, self.damage, self.size_changes_s = 0.0, None, []
+        try:
+            with self._open() as container:
+                yield from self._frames(container, self._choose_stream(container))
+        except av.FFmpegError as error:
+            raise VideoError(f"{self.path}: cannot be read as a video: {error.strerror}") from error
+
+    def _open(self) -> av.container.InputContainer:
+        if not self.path.is_file():
+            raise VideoError(f"{self.path}: {'not a file' if self.path.exists() else 'no such file'}")
+        if not self.path.stat().st_size:
+            raise VideoError(f"{self.path}: the file is empty")
+        options = {"format_whitelist": FORMATS, "protocol_whitelist": "file", "max_pixels": str(MAX_SIDE_PX**2)}
+        try:
+            container = av.open(f"file:{self.path}", options=options, metadata_errors="replace")
+        except (av.InvalidDataError, av.error.ArgumentError, av.error.EOFError) as error:
+            cause = "not a video in a supported container, or its index is missing because it was cut off"
+            raise VideoError(f"{self.path}: {cause}") from error
+        self.claimed_duration_s = container.duration / av.time_base if container.duration else None
+        return container
+
+    def _choose_stream(self, container: av.container.InputContainer) -> av.VideoStream:
+        cover_art = av.stream.Disposition.attached_pic
+        streams = [stream for stream in container.streams.video if not stream.disposition & cover_art]
+        if not streams:
+            raise VideoError(f"{self.path}: the file has no video stream")
+        if not (streams := [stream for stream in streams if stream.codec_context]):
+            raise VideoError(f"{self.path}: there is no decoder for its video codec")
+        stream = max(streams, key=lambda each: each.codec_context.width * each.codec_context.height)
+        self._check_size(stream.codec_context.width, stream.codec_context.height)
+        return stream
+
+    def _check_size(self, width: int, height: int) -> None:
+        if max(width, height) > MAX_SIDE_PX:
+            raise VideoError(f"{self.path}: frames of {width}x{height} exceed the limit of {MAX_SIDE_PX} px a side")
+
+    def _frames(self, container: av.container.InputContainer, stream: av.VideoStream) -> Iterator[Frame]:
+        clock = _Clock(stream)
+        segments = split_segments(self._packets(container, stream), stream, self._skip_idle)
+        stored: Picture | None = None
+        with closing(decode_segments(segments, stream, self._threads)) as results:
+            for decoded in results:
+                if decoded.damaged and not self.damage:
+                    self.damage = f"damaged data near {self.duration_s:.1f} s"
+                if decoded.picture is None:
+                    continue
+                time_s, self.duration_s = clock.span_s(decoded)
+                if stored is None:
+                    quarter_turns = decoded.quarter_turns
+                    width = round(decoded.picture.box.width * (stream.sample_aspect_ratio or 1))
+                    size = width, decoded.picture.box.height
+                    self._check_size(*size)
+                elif decoded.picture.box != stored.box:
+                    self.size_changes_s.append(time_s)
+                if decoded.picture is not stored:
+                    stored, shown = decoded.picture, _rotated(decoded.picture.resized(*size), quarter_turns)
+                yield Frame(time_s, shown)
+        if stored is None:
+            raise VideoError(f"{self.path}: no frame could be decoded")
+
+    def _packets(self, container: av.container.InputContainer, stream: av.VideoStream) -> Iterator[av.Packet]:
+        """The stream's packets. Those of the other streams only show how far the file really goes."""
+        start_s = (container.start_time or 0) / av.time_base
+        end_s, longest_gap_s = start_s, 0.0
+        try:
+            for packet in container.demux():
+                if packet.pts is not None and packet.time_base:
+                    packet_end_s = (packet.pts + (packet.duration or 0)) * float(packet.time_base)
+                    longest_gap_s, end_s = max(longest_gap_s, packet_end_s - end_s), max(end_s, packet_end_s)
+                if packet.stream_index == stream.index and packet.size:
+                    if packet.is_corrupt and not self.damage:
+                        self.damage = f"damaged data near {end_s - start_s:.1f} s"
+                    yield packet
+        except av.InvalidDataError:
+            self.damage = self.damage or f"damaged data near {end_s - start_s:.1f} s"
+        # Some containers count their duration from zero and some from the first packet: allow either.
+        missing_s = (self.claimed_duration_s or 0) - end_s + min(start_s, 0)
+        if longest_gap_s and missing_s > 0.5 + longest_gap_s:
+            self.damage = f"cut off at {end_s - start_s:.1f} s of {self.claimed_duration_s:.1f} s"
+
+
+def _rotated(picture: Picture, quarter_turns: int) -> Picture:
+    if not quarter_turns:
+        return picture
+    y, cb, cr = (np.ascontiguousarray(np.rot90(plane, quarter_turns)) for plane in picture.planes)
+    return replace(picture, y=y, cb=cb, cr=cr)
+
+
+class _Clock:
+    """Turns timestamps into seconds from the first frame that never run backwards."""
+
+    def __init__(self, stream: av.VideoStream) -> None:
+        assert stream.time_base
+        self._tick = stream.time_base
+        self._nominal_ticks = max(1, round(1 / ((stream.guessed_rate or FALLBACK_RATE_HZ) * self._tick)))
+        self._origin: int | None = None
+        self._now = self._end = 0
+
+    def span_s(self, decoded: Decoded) -> tuple[float, float]:
+        """When the picture appears, and when it would leave if it were the last."""
+        if decoded.pts is None:
+            self._now = self._end
+        else:
+            if self._origin is None or self._seconds(self._now + self._origin - decoded.pts) > CLOCK_RESET_S:
+                self._origin = decoded.pts - self._end
+            self._now = max(self._now, decoded.pts - self._origin)
+        self._end = self._now + (decoded.duration_ticks or self._nominal_ticks)
+        return self._seconds(self._now), self._seconds(self._end)
+
+    def _seconds(self, ticks: int) -> float:
+        return ticks * self._tick.numerator / self._tick.denominator
