@@ -61,6 +61,14 @@ def components(mask: np.ndarray, most: int) -> list[tuple[Box, np.ndarray]]:
     return patches
 
 
+def without_lines(mask: np.ndarray, length_px: int) -> np.ndarray:
+    """A uint8 mask without its long straight runs: borders, underlines and fills."""
+    rest = mask
+    for line in (np.ones((1, length_px), np.uint8), np.ones((length_px, 1), np.uint8)):
+        rest = rest & ~cv2.morphologyEx(mask, cv2.MORPH_OPEN, line, borderValue=0)
+    return rest
+
+
 def cover(mask: np.ndarray) -> tuple[Box, ...]:
     """Up to four boxes that hold every set pixel of a uint8 mask."""
     return merge_boxes([box for box, _ in components(mask, most=48)])

@@ -7,12 +7,11 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from pegasus.boundaries.screen.runs import continues_typing
-from pegasus.boundaries.screen.steps import Blob, Role, Step
+from pegasus.boundaries.screen.steps import MAX_LINE_HEIGHT_PX, STRONG_LEVELS, Blob, Role, Step
 from pegasus.geometry import Box
 
 LINK_GAP_S = 0.3
-LINK_AREA_RATIO = 8
+LINK_AREA_RATIO = 5
 PERSISTENT_S = 3.0
 MEMORY_S = 10.0
 PAUSE_S = 2.0  # an established animation may hold still for this long and stay one
@@ -43,7 +42,7 @@ class _Chain:
 
     def add(self, blob: Blob, by_hand: bool) -> None:
         self.last_s = blob.time_s
-        self.ends = [*(end for end in self.ends[-7:] if blob.time_s - end.time_s <= LINK_GAP_S), blob]
+        self.ends = [*(end for end in self.ends[-11:] if blob.time_s - end.time_s <= LINK_GAP_S), blob]
         self.rows.append((blob.time_s, *blob.box, blob.score, by_hand))
         while blob.time_s - self.rows[0][0] > MEMORY_S:
             self.rows.popleft()
@@ -52,10 +51,14 @@ class _Chain:
     def habit(self) -> _Habit:
         if self._habit is None or self.last_s - self._habit[0] > 0.5:
             _, x0, y0, x1, y1, score, by_hand = np.array(self.rows).T
-            low = np.percentile([x0, y0], 10, axis=1).astype(int).tolist()
-            *high, top_score, top_area = np.percentile([x1, y1, score, (x1 - x0) * (y1 - y0)], 90, axis=1)
-            extent = Box(low[0], low[1], int(high[0]), int(high[1]))
-            self._habit = self.last_s, _Habit(extent, top_score, top_area, by_hand.mean() > 0.55)
+            low = np.percentile([x0, y0], 4, axis=1).astype(int).tolist()
+            high = np.percentile([x1, y1], 96, axis=1).astype(int).tolist()
+            top_score, top_area = np.percentile([score, (x1 - x0) * (y1 - y0)], 90, axis=1)
+            # Typing advances along a line; a spinner's blobs go back as often as forwards.
+            advances = np.sign(np.diff(x0))
+            typed = np.median(y1 - y0) < MAX_LINE_HEIGHT_PX and abs(advances.mean()) > 0.3 and np.ptp(x0) > 60
+            extent = Box(*low, *high)
+            self._habit = self.last_s, _Habit(extent, top_score, top_area, typed or by_hand.mean() > 0.55)
         return self._habit[1]
 
 
@@ -76,15 +79,14 @@ class Animations:
             return
         gap_s = max(LINK_GAP_S, 1.5 * interval_s)
         live = [chain for chain in self._chains if step.time_s - chain.last_s <= gap_s]
-        links = [next((pair for chain in live if (pair := _link(chain, blob))), None) for blob in blobs]
+        links = [next((chain for chain in live if _links(chain, blob)), None) for blob in blobs]
         for blob, link in zip(blobs, links, strict=True):
-            chain = link[0] if link else _Chain(step.time_s, step.time_s)
+            chain = link or _Chain(step.time_s, step.time_s)
             if not link:
                 self._chains.append(chain)
             dragged = pointer_moved and step.pointer is not None and step.pointer.box.touches(blob.box, 8)
             scrolled = step.scrolled is not None and blob.box.touches(step.scrolled)
-            typed = link is not None and continues_typing(link[1], blob)
-            chain.add(blob, dragged or scrolled or typed)
+            chain.add(blob, dragged or scrolled)
             self._chain_of[blob] = chain
 
     def mark(self, step: Step, horizon_s: float, ended: bool) -> None:
@@ -115,9 +117,11 @@ class Animations:
         habit = chain.habit
         if blob.time_s == chain.first_s and not self._from_start(chain):
             return False  # its appearing is an event
-        if blob.score > habit.top_score + OUTBURST:
+        if blob.score > habit.top_score + OUTBURST and blob.pixel_count > 0.25 * blob.box.area:
             return False
-        inside = blob.box.share_in(habit.extent.padded(6 + habit.extent.side // 10)) > 0.7
+        # A face or a film stirs now and then well beyond where it always moves, but softly, unlike an interface.
+        soft = blob.peak_levels < 1.5 * STRONG_LEVELS and habit.extent.area > 10 * blob.pixel_count
+        inside = blob.box.share_in(habit.extent.padded(10 + habit.extent.side // (3 if soft else 10))) > 0.7
         return inside or (own and blob.box.area < 2 * habit.top_area)
 
 
@@ -125,10 +129,14 @@ def _patience_s(chain: _Chain) -> float:
     return PAUSE_S if chain.last_s - chain.first_s > 2 * PERSISTENT_S else LINK_GAP_S
 
 
-def _link(chain: _Chain, blob: Blob) -> tuple[_Chain, Blob] | None:
-    for end in reversed(chain.ends):
-        if end.box.touches(blob.box, 12):
-            ratio = (end.box.area + 100) / (blob.box.area + 100)
-            if 1 / LINK_AREA_RATIO < ratio < LINK_AREA_RATIO:
-                return chain, end
-    return None
+def _links(chain: _Chain, blob: Blob) -> bool:
+    if chain.last_s - chain.first_s > 1:
+        # An established chain must not grow by swallowing a page that loads, or text that is typed, beside it.
+        habit = chain.habit
+        inside = blob.box.share_in(habit.extent.padded(20 + habit.extent.side // 4)) > 0.8
+        if not inside and not any(end.box.iou(blob.box) > 0.25 for end in chain.ends[-3:]):
+            return False
+    return any(
+        end.box.touches(blob.box, 20) and 1 / LINK_AREA_RATIO < (end.box.area + 100) / (blob.box.area + 100) < LINK_AREA_RATIO
+        for end in chain.ends
+    )

@@ -14,8 +14,9 @@ from pegasus.boundaries.protocol import Event
 from pegasus.boundaries.regions import cover, merge_boxes
 from pegasus.boundaries.screen.difference import working_picture
 from pegasus.boundaries.screen.edits import edit_flags
-from pegasus.boundaries.screen.runs import continues_typing
+from pegasus.boundaries.screen.runs import typing_advance_px
 from pegasus.boundaries.screen.steps import Blob, Role, Sighting, Step
+from pegasus.boundaries.screen.tickers import has_caret_moved
 from pegasus.boundaries.settings import DetectorSettings
 from pegasus.geometry import Box, hull
 from pegasus.video.picture import Frame
@@ -34,6 +35,7 @@ class _Burst:
     pointer: Sighting | None
     touched: np.ndarray  # (H, W) uint8: where its blobs were
     is_sequel: bool = False
+    anchor: Sighting | None = None  # where the pointer last acted
     last: Step | None = None
     after: Frame | None = None
     peak_score: float = 0.0
@@ -57,9 +59,14 @@ class Bursts:
     def add(self, step: Step, ahead: Sequence[Step], interval_s: float) -> list[Event]:
         """Take the next step, with its roles decided, and return the events that it ends."""
         blobs = [blob for blob in step.blobs if blob.role is Role.ACTION]
+        if self._open and not blobs:
+            # A space shows only as the caret moving on.
+            spaces = [blob for blob in step.blobs if blob.role is Role.CARET and has_caret_moved(blob)]
+            blobs = [new for new in spaces if any(typing_advance_px(old, new) > 0 for old in _latest(self._open))]
         events = []
         if self._open and not self._carries_on(self._open, step, blobs, ahead, interval_s):
             events += self.flush()
+            blobs = [blob for blob in blobs if blob.role is Role.ACTION]
         if blobs:
             if self._open and step.time_s - self._open.start_s >= self._settings.piece_s and self._open.after:
                 events += self._cut(self._open, step.time_s)
@@ -86,6 +93,8 @@ class Bursts:
     def _carries_on(self, burst: _Burst, step: Step, blobs: list[Blob], ahead: Sequence[Step], interval_s: float) -> bool:
         settings = self._settings
         pause_s = step.time_s - burst.end_s - interval_s
+        if burst.after and self._is_next_click(burst, step, blobs):
+            return False
         if pause_s <= settings.merge_s or not burst.after or burst.after.time_s < burst.end_s:
             return True
         if pause_s > settings.run_s or not blobs:
@@ -95,8 +104,18 @@ class Bursts:
             return False
         if burst.scrolled and step.scrolled and burst.end_s - burst.scrolled[0] < 0.3:
             return step.scrolled.iou(burst.scrolled[1]) > 0.4 and pause_s <= 0.6 * settings.run_s
-        lately = [blob for blob in burst.recent if burst.end_s - blob.time_s < 0.15]
-        return any(_is_keystroke(old) and _is_keystroke(new) and continues_typing(old, new) for old in lately for new in blobs)
+        advances_px = [typing_advance_px(old, new) for old in _latest(burst) for new in blobs]
+        # A deletion belongs to the run only if it follows at once, as a slip's correction does.
+        return any(advance_px > 0 or (advance_px and pause_s <= settings.run_s / 2) for advance_px in advances_px)
+
+    def _is_next_click(self, burst: _Burst, step: Step, blobs: list[Blob]) -> bool:
+        """Whether the pointer has gone elsewhere and acted there while this event was still fading out."""
+        if step.dragging or not step.pointer or _travel_px(burst.anchor, step.pointer) < 30:
+            return False
+        if _travel_px(self._pointer, step.pointer) > 2:
+            return False
+        tail = max((blob.score for blob in burst.recent if step.time_s - blob.time_s < 0.15), default=0.0)
+        return any(blob.score > tail + 1 and blob.box.touches(step.pointer.box, 8) for blob in blobs)
 
     def _begin(self, step: Step, blobs: list[Blob]) -> _Burst:
         faint = all(blob.mask is None or blob.peak_levels < FAINT_LEVELS for blob in blobs) and (
@@ -119,6 +138,8 @@ class Bursts:
 
     def _extend(self, burst: _Burst, step: Step, blobs: list[Blob]) -> None:
         burst.last = step
+        if step.dragging or not burst.anchor or step.time_s - burst.start_s < 0.1:
+            burst.anchor = step.pointer
         if step.scrolled:
             burst.scrolled = step.time_s, step.scrolled
         for blob in blobs:
@@ -154,8 +175,8 @@ class Bursts:
         return Box(shown.x0, shown.y0, x1, y1).clipped(frame)
 
 
-def _is_keystroke(blob: Blob) -> bool:
-    return blob.mask is not None
+def _latest(burst: _Burst) -> list[Blob]:
+    return [blob for blob in burst.recent if burst.end_s - blob.time_s < 0.15]
 
 
 def _travel_px(first: Sighting | None, second: Sighting | None) -> float:

@@ -144,4 +144,4 @@ def has_scrolled(before: np.ndarray, after: np.ndarray) -> bool:
     old, new = (np.ascontiguousarray(crop[:, :: max(1, crop.shape[1] // 48)]) for crop in (before, after))
     margin = height // 3
     errors = cv2.matchTemplate(old, new[margin : height - margin], cv2.TM_SQDIFF)[:, 0]
-    return bool(errors.min() < 0.4 * errors[margin])
+    return bool(errors.min() < 0.3 * errors[margin] and cv2.norm(old, new, cv2.NORM_INF) > STRONG_LEVELS)

@@ -38,7 +38,7 @@ def _thumbnail(picture: Picture) -> np.ndarray:
 def _is_footage(picture: Picture) -> bool:
     """Interfaces are painted in a few exact shades, and a camera's picture is spread over many."""
     counts = np.bincount(picture.y[::4, ::4].ravel(), minlength=256)[20:]  # black bars belong to neither
-    return bool(np.sort(counts)[-4:].sum() < 0.25 * counts.sum())
+    return bool(counts.sum() > 0.3 * picture.y.size / 16 and np.sort(counts)[-4:].sum() < 0.25 * counts.sum())
 
 
 def _rim_replaced(old: np.ndarray, new: np.ndarray) -> bool:

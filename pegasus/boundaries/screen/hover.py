@@ -9,10 +9,13 @@ from itertools import pairwise
 import cv2
 import numpy as np
 
+from pegasus.boundaries.regions import without_lines
 from pegasus.boundaries.screen.steps import STRONG_LEVELS, Blob, Role, Step
 from pegasus.geometry import Box, hull
 
-REACTION_S = 0.17  # programs redraw this soon after the pointer arrives or leaves
+REACTION_S = 0.05  # programs redraw this soon after the pointer arrives or leaves
+SOFT_REACTION_S = 0.2  # but one that fades in takes longer to be measured
+SOFT_LEVELS = 30
 MIN_TRAVEL_PX = 4  # a hand shakes by less while it clicks
 FADE_GAP_S = 0.11
 FADE_S = 0.4
@@ -29,9 +32,14 @@ class Hovers:
         blobs = [blob for blob in step.blobs if blob.role is Role.ACTION]
         if not blobs:
             return
-        path = _path(around, step.time_s - REACTION_S - interval_s, step.time_s)
-        touched = [blob for blob in blobs if any(leg.touches(blob.box, 10) for leg in path)]
+        prompt, slow = (_path(around, step.time_s - lag_s - interval_s, step.time_s) for lag_s in (REACTION_S, SOFT_REACTION_S))
+        touched = [
+            blob
+            for blob in blobs
+            if any(leg.touches(blob.box, 10) for leg in (slow if blob.peak_levels < SOFT_LEVELS else prompt))
+        ]
         if touched and self._is_drag(step, around, interval_s):
+            step.dragging = True
             return
         self._lit = [(began_s, lit) for began_s, lit in self._lit if step.time_s - began_s <= FADE_S + interval_s]
         for blob in sorted(blobs, key=lambda blob: blob not in touched):
@@ -60,10 +68,8 @@ class Hovers:
         old, new = (cv2.morphologyEx(crop, cv2.MORPH_GRADIENT, None) for crop in (blob.before, blob.after))
         novel = (np.maximum(old, new) > STRONG_LEVELS) & (np.minimum(old, new) < np.maximum(old, new) // 5)
         # Straight runs are the highlight's own outline; what remains is text or pictures.
-        edges = novel.view(np.uint8)
-        for line in (np.ones((1, 15), np.uint8), np.ones((15, 1), np.uint8)):
-            edges = edges & ~cv2.morphologyEx(novel.view(np.uint8), cv2.MORPH_OPEN, line)
-        return bool(np.count_nonzero(edges) < 260 + 0.2 * np.count_nonzero(old > STRONG_LEVELS))
+        content = without_lines(novel.view(np.uint8), 41)
+        return bool(np.count_nonzero(content) < 200 + 0.2 * np.count_nonzero(old > STRONG_LEVELS))
 
     def _is_drag(self, step: Step, around: Sequence[Step], interval_s: float) -> bool:
         if step.time_s > self._verdict[0]:
@@ -96,7 +102,7 @@ def _glide(around: Sequence[Step], time_s: float, gap_s: float) -> list[Step]:
     moves_s = np.array([now_s for (_, old), (now_s, new) in pairwise(seen) if old != new])
     for run in np.split(moves_s, np.flatnonzero(np.diff(moves_s) > gap_s) + 1):
         if len(run) and run[0] <= time_s <= run[-1] + gap_s:
-            return [step for step in around if step.pointer and run[0] <= step.time_s <= run[-1] + REACTION_S]
+            return [step for step in around if step.pointer and run[0] <= step.time_s <= run[-1] + SOFT_REACTION_S]
     return []
 
 

@@ -13,11 +13,10 @@ from dataclasses import dataclass, field
 import cv2
 import numpy as np
 
-from pegasus.boundaries.screen.sprite import MIN_PIXELS, Sprite
+from pegasus.boundaries.screen.sprite import MAX_SIDE_PX, MIN_PIXELS, Sprite, marks
 from pegasus.boundaries.screen.steps import STRONG_LEVELS, Blob, Role, Sighting, Step
 from pegasus.geometry import Box, hull
 
-MAX_SIDE_PX = 100
 MIN_HEIGHT_PX = 7
 PROOF_TRAVEL_PX = 36  # further than a spinner's arc or a switch's knob goes
 GLIDE_GAP_S = 0.25
@@ -41,7 +40,7 @@ class _Track:
     jumped: bool = False
     carrying: bool = False  # something else has moved with it since it set off, so its shape is not relearned
     clean_moves: int = 0
-    trail: deque[tuple[Step, Sighting, list[Blob]]] = field(default_factory=lambda: deque(maxlen=24))
+    trail: deque[tuple[Step, Sighting, list[Box]]] = field(default_factory=lambda: deque(maxlen=24))
 
     @property
     def sighting(self) -> Sighting:
@@ -74,14 +73,16 @@ class PointerTracker:
     def _follow(self, track: _Track, step: Step) -> None:
         blobs = [blob for blob in step.blobs if blob.role is Role.ACTION]
         touching = [blob for blob in blobs if blob.box.touches(track.box, 2)]
-        if track.visible and not (touching and self._disturbed(track)):
+        if track.visible and not (touching and self._disturbed(track) and not self._stays(track, touching)):
             if touching:
                 track.under = self._guess_under(track.sprite, track.box, track)
             return
         old_box, resting = track.box, step.time_s - track.moved_s > self._gap_s
-        redrawn = self._redrawn(track, blobs, far=not resting or not track.glides) if track.visible else None
+        places = [box for blob in blobs for box in marks(blob)]
+        # A pointer that hides at rest has hidden for typing, and the first character must not be taken for it.
+        redrawn = self._redrawn(track, places, far=not resting or not track.glides) if track.visible or not resting else None
         same_shape = redrawn is not None and redrawn[0].unlikeness(track.sprite) < 1.12
-        found = redrawn if same_shape else self._search(track, blobs)
+        found = redrawn if same_shape else self._search(track, blobs, places)
         if redrawn and not (found and (resting or track.carrying)):
             found = redrawn
         if found:
@@ -96,8 +97,13 @@ class PointerTracker:
         track.clean_moves = int(found is not None and not left_over and not resting)
 
     def _disturbed(self, track: _Track) -> bool:
-        moved = cv2.absdiff(self._before[track.box.slices], self._now[track.box.slices]) > STRONG_LEVELS
+        now = self._now[track.box.slices]
+        moved = cv2.absdiff(self._before[track.box.slices], now) > STRONG_LEVELS
         return np.count_nonzero(moved & track.sprite.mask) > DISTURBED_SHARE * track.sprite.pixel_count
+
+    def _stays(self, track: _Track, touching: list[Blob]) -> bool:
+        """Whether it still stands in a change larger than itself, which may have altered pixels taken for its own."""
+        return hull(blob.box for blob in touching).area > 3 * track.box.area and track.sprite.fits(self._now[track.box.slices])
 
     def _behind(self, area: Box, track: _Track) -> np.ndarray:
         """The previous frame in `area`, without this track's sprite."""
@@ -122,14 +128,14 @@ class PointerTracker:
             return None
         return cut[0], cut[1].moved(area.x0, area.y0), behind[cut[1].slices]
 
-    def _redrawn(self, track: _Track, blobs: list[Blob], far: bool) -> tuple[Sprite, Box, np.ndarray] | None:
+    def _redrawn(self, track: _Track, places: list[Box], far: bool) -> tuple[Sprite, Box, np.ndarray] | None:
         """The small change that is most like the sprite drawn anew, in any shape."""
         side = max(track.box.side, 16)
-        touching = [blob.box for blob in blobs if blob.box.touches(track.box, 2)]
+        touching = [box for box in places if box.touches(track.box, 2)]
         areas = [hull(touching)] if touching and hull(touching).side <= 2.2 * side + 16 else []
         expected = track.box.moved(*track.velocity).centre
         if far:
-            others = [blob.box for blob in blobs if blob.box not in touching and blob.box.side <= 2 * side]
+            others = [box for box in places if box not in touching and box.side <= 2.2 * side]
             areas += sorted(others, key=lambda box: math.dist(box.centre, expected))[:3]
         reach_px = 6 * side + 2 * math.hypot(*track.velocity) if track.glides else self._screen.side
         costs = [
@@ -140,15 +146,15 @@ class PointerTracker:
         cost, best = min(costs, key=lambda pair: pair[0], default=(math.inf, None))
         return best if cost < 2.6 else None
 
-    def _search(self, track: _Track, blobs: list[Blob]) -> tuple[Sprite, Box, np.ndarray] | None:
+    def _search(self, track: _Track, blobs: list[Blob], places: list[Box]) -> tuple[Sprite, Box, np.ndarray] | None:
         """A shape seen before, even in the midst of a larger change."""
         expected = track.box.moved(*track.velocity)
         nearby = hull([track.box, expected]).padded(SEARCH_PX if any(track.velocity) else SEARCH_PX // 3)
-        windows = [blob.box for blob in blobs if blob.box.side <= 2 * MAX_SIDE_PX and blob.peak_levels > STRONG_LEVELS]
-        windows = sorted(windows, key=lambda box: math.dist(box.centre, expected.centre))[:4]
-        large = [blob.box.clipped(nearby) for blob in blobs if blob.box.side > 2 * MAX_SIDE_PX]
+        windows = sorted(places, key=lambda box: math.dist(box.centre, expected.centre))[:3]
+        large = [blob.box.clipped(nearby) for blob in blobs if blob.box.side > MAX_SIDE_PX // 2]
         if track.visible and any(box.area for box in large):
             windows.append(hull(box for box in large if box.area))
+            windows = [box for box in windows if box is windows[-1] or box.share_in(windows[-1]) < 1]
         for sprite in dict.fromkeys([track.sprite, *self._shapes]):
             matches = []
             for window in windows:
@@ -156,7 +162,7 @@ class PointerTracker:
                 if match := sprite.find(self._now[window.slices], self._before[window.slices]):
                     matches.append((match[1], match[0].moved(window.x0, window.y0)))
             remaining, box = min(matches, default=(1.0, track.box))
-            if remaining < (0.3 if track.visible and sprite is track.sprite else 0.12):
+            if remaining < (1 if track.visible else 0.2):
                 return sprite, box, self._guess_under(sprite, box, track)
         return None
 
@@ -171,34 +177,42 @@ class PointerTracker:
 
     def _try_new_tracks(self, step: Step) -> None:
         self._trials = [track for track in self._trials if step.time_s - track.moved_s <= self._gap_s]
-        free = [
-            blob
-            for blob in step.blobs
-            if blob.role is Role.ACTION and blob.box.side <= MAX_SIDE_PX and blob.peak_levels > STRONG_LEVELS
-        ]
-        if len(free) > 8:
+        blobs = [blob for blob in step.blobs if blob.role is Role.ACTION]
+        # While a known pointer is on the move, there is no other to look for.
+        if any(step.time_s == track.moved_s and track.moved_s - track.set_off_s < 2 for track in self._known):
+            return
+        places = [box for blob in blobs for box in marks(blob)]
+        if len(places) > 12:
             return
         for track in list(self._trials):
-            used = self._advance_trial(track, step, free)
-            free = [blob for blob in free if blob not in used]
-        for blob in free[: MAX_TRIALS - len(self._trials)]:
-            assert blob.before is not None and blob.after is not None
-            cut = Sprite.cut(blob.after, blob.before)
-            if cut is None or cut[0].is_solid or cut[1].height < MIN_HEIGHT_PX or blob.role is not Role.ACTION:
+            used = self._advance_trial(track, step, places)
+            places = [box for box in places if box not in used]
+        for place in places[: MAX_TRIALS - len(self._trials)]:
+            cut = Sprite.cut(self._now[place.slices], self._before[place.slices])
+            if cut is None or cut[0].is_solid or cut[1].height < MIN_HEIGHT_PX:
                 continue
-            box = cut[1].moved(blob.box.x0, blob.box.y0)
+            box = cut[1].moved(place.x0, place.y0)
             track = _Track(cut[0], box, self._before[box.slices].copy(), step.time_s, step.time_s)
             # Where the pointer set off, it left a hole of its own size.
-            holes = [other for other in free if other is not blob and _same_size(other.box, blob.box, 4)]
-            track.trail.append((step, track.sighting, [blob, *holes]))
+            holes = [other for other in places if other is not place and _same_size(other, place, 6)]
+            track.trail.append((step, track.sighting, [place, *holes]))
             self._trials.append(track)
-            if any(_jumped(hole, blob) for hole in holes):
+            if any(self._has_jumped(track.sprite, box, hole) for hole in holes):
                 self._confirm(track)
+                return
 
-    def _advance_trial(self, track: _Track, step: Step, free: list[Blob]) -> list[Blob]:
-        if not any(blob.box.touches(track.box) for blob in free) or not self._disturbed(track):
+    def _has_jumped(self, sprite: Sprite, box: Box, hole: Box) -> bool:
+        """Whether one upright shape left `hole` and came to `box`. Round things are radio buttons and ticks."""
+        if box.height < max(11, 1.2 * box.width) or self._now[box.slices].std() < self._before[box.slices].std():
+            return False
+        hole = hole.padded(2).clipped(self._screen)
+        match = sprite.find(self._before[hole.slices], self._now[hole.slices])
+        return match is not None and match[1] < 0.15
+
+    def _advance_trial(self, track: _Track, step: Step, places: list[Box]) -> list[Box]:
+        if not any(box.touches(track.box) for box in places) or not self._disturbed(track):
             return []
-        found = self._redrawn(track, free, far=True)
+        found = self._redrawn(track, places, far=True)
         if found is None:
             self._trials.remove(track)
             return []
@@ -206,22 +220,24 @@ class PointerTracker:
         left_behind[found[1].within(track.box)] = False
         clean = np.count_nonzero(left_behind) < 0.15 * track.sprite.pixel_count
         track.clean_moves = track.clean_moves + 1 if clean and found[0].unlikeness(track.sprite) < 1.35 else 0
-        used = [blob for blob in free if blob.box.touches(track.box) or blob.box.touches(found[1])]
+        used = [box for box in places if box.touches(track.box) or box.touches(found[1])]
+        heading = track.velocity
         self._move(track, *found, step.time_s)
+        if np.dot(heading, track.velocity) < 0.5 * math.hypot(*heading) * math.hypot(*track.velocity):
+            track.clean_moves = 0  # a hand does not turn this sharply
         track.trail.append((step, track.sighting, used))
         path = [sighting.box for _, sighting, _ in track.trail][-track.clean_moves - 1 :]
         # A block caret also runs along a line in small steps.
         along_a_line = hull(path).height <= track.box.height + 3 and abs(track.velocity[0]) <= track.box.height
-        travel_px = math.dist(track.trail[0][1].box.centre, track.box.centre)
+        travel_px = math.dist(path[0].centre, track.box.centre)
         if track.clean_moves >= 2 and travel_px >= PROOF_TRAVEL_PX and not along_a_line:
             self._confirm(track)
         return used
 
     def _confirm(self, track: _Track) -> None:
-        for step, sighting, blobs in track.trail:
+        for step, sighting, places in track.trail:
             step.pointer = sighting
-            for blob in blobs:
-                blob.role = Role.POINTER
+            _claim([blob for blob in step.blobs if blob.role is Role.ACTION], places)
         track.trail.clear()
         self._trials.remove(track)
         others = [other for other in self._known if other.visible and not other.box.touches(track.box)]
@@ -230,17 +246,6 @@ class PointerTracker:
 
 def _same_size(first: Box, second: Box, slack_px: int) -> bool:
     return abs(first.width - second.width) <= slack_px and abs(first.height - second.height) <= slack_px
-
-
-def _jumped(hole: Blob, arrival: Blob) -> bool:
-    """Whether one upright shape left `hole` and came to `arrival`. Round things are radio buttons and ticks."""
-    assert hole.before is not None and hole.after is not None
-    assert arrival.before is not None and arrival.after is not None
-    gone, come = hole.core, arrival.core
-    if gone.shape != come.shape or len(come) < max(11, 1.2 * come.shape[1]):
-        return False
-    busier = hole.before.std() > hole.after.std() and arrival.after.std() > arrival.before.std()
-    return bool(busier and np.count_nonzero(gone & come) > 0.8 * np.count_nonzero(gone | come))
 
 
 def _claim(blobs: list[Blob], places: list[Box]) -> bool:

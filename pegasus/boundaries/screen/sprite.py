@@ -8,11 +8,14 @@ from functools import cached_property
 import cv2
 import numpy as np
 
-from pegasus.boundaries.screen.steps import STRONG_LEVELS
+from pegasus.boundaries.regions import components, without_lines
+from pegasus.boundaries.screen.steps import STRONG_LEVELS, Blob
 from pegasus.geometry import Box
 
 MIN_PIXELS = 8
-MATCH_SHARE = 0.3  # a match may keep this share of the squared error of the background that it covered
+MAX_SIDE_PX = 100
+MATCH_SHARE = 0.35  # of the squared error that the background would have
+OUTLINE_WEIGHT = 0.3
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,6 +27,8 @@ class Sprite:
     def cut(cls, drawn: np.ndarray, background: np.ndarray) -> tuple[Sprite, Box] | None:
         """Whatever stands out from `background` in `drawn`, and its place there."""
         mask = cv2.absdiff(drawn, background) > STRONG_LEVELS
+        if max(mask.shape) > MAX_SIDE_PX // 2:
+            mask = without_lines(mask.view(np.uint8), MAX_SIDE_PX // 2 + 11).view(bool)
         if np.count_nonzero(mask) < MIN_PIXELS:
             return None
         x, y, width, height = cv2.boundingRect(mask.view(np.uint8))
@@ -37,7 +42,8 @@ class Sprite:
     @property
     def is_solid(self) -> bool:
         """Carets and bars are; pointers are not."""
-        return self.pixel_count > 0.85 * self.mask.size or min(self.mask.shape) < 4
+        filled = self.pixel_count > 0.85 * self.mask.size and self.luma[self.mask].std() < 30
+        return bool(filled or min(self.mask.shape) < 4)
 
     @cached_property
     def tip(self) -> tuple[int, int]:
@@ -51,20 +57,49 @@ class Sprite:
         heights, inks = len(self.mask) / len(other.mask), (self.pixel_count / other.pixel_count) ** 0.5
         return max(heights, 1 / heights, inks, 1 / inks)
 
+    @cached_property
+    def _template(self) -> tuple[np.ndarray, np.ndarray, float]:
+        """Weights, weighted luma, and the error that a blank patch would have.
+
+        Pixels beside the mask count a little: the outline is among them whenever it matches the background.
+        """
+        beside = cv2.dilate(self.mask.view(np.uint8), np.ones((3, 3), np.uint8))
+        weights = np.where(self.mask, 1, OUTLINE_WEIGHT * beside).astype(np.float32)
+        mean = np.average(self.luma, weights=weights)
+        return weights, self.luma * weights, float((weights * np.square(self.luma - mean)).sum())
+
+    def fits(self, crop: np.ndarray) -> bool:
+        """Whether it is drawn in this crop of its own shape."""
+        weights, _, blank_error = self._template
+        return bool((weights * np.square(crop.astype(np.float32) - self.luma)).sum() < MATCH_SHARE * blank_error)
+
     def find(self, now: np.ndarray, before: np.ndarray) -> tuple[Box, float] | None:
         """Where it has newly appeared in `now`, and the share of the error that remains there."""
         height, width = self.mask.shape
         if now.shape[0] < height or now.shape[1] < width:
             return None
-        weights = self.mask.astype(np.float32)
-        values = self.luma * weights
+        weights, values, blank_error = self._template
         errors = []
         for crop in (now.astype(np.float32), before.astype(np.float32)):
             squares = cv2.filter2D(crop * crop, -1, weights, anchor=(0, 0))
             products = cv2.filter2D(crop, -1, values, anchor=(0, 0))
-            error = squares - 2 * products + np.square(values).sum()
+            error = squares - 2 * products + (values * self.luma).sum()
             errors.append(error[: now.shape[0] - height + 1, : now.shape[1] - width + 1])
-        # The constant keeps a background that already looked like the sprite from being a match.
-        slack = 150 * self.pixel_count
-        remaining, _, (x, y), _ = cv2.minMaxLoc((errors[0] + slack) / (errors[1] + slack))
+        # It must fit much better than it did there before, and much better than a blank patch would.
+        slack = 100 * self.pixel_count
+        shares = (errors[0] + slack) / (np.minimum(errors[1], 1.5 * blank_error) + slack)
+        remaining, _, (x, y), _ = cv2.minMaxLoc(shares)
         return (Box(x, y, x + width, y + height), remaining) if remaining < MATCH_SHARE else None
+
+
+def marks(blob: Blob) -> list[Box]:
+    """The small, high-contrast parts of a blob: where a pointer may have come or gone amid a highlight."""
+    if blob.mask is None or blob.peak_levels <= STRONG_LEVELS:
+        return []
+    if blob.box.side <= MAX_SIDE_PX // 2:
+        return [blob.box]
+    strong = (blob.levels > STRONG_LEVELS).view(np.uint8)
+    if np.count_nonzero(strong) > 4 * MAX_SIDE_PX**2:
+        return []
+    parts = components(without_lines(strong, MAX_SIDE_PX // 2 + 11), most=16)
+    return [box.moved(*blob.box[:2]) for box, _ in parts if box.side <= 2 * MAX_SIDE_PX and box.height >= 4]

@@ -14,6 +14,7 @@ from pegasus.geometry import Box
 from pegasus.video.picture import Frame
 
 STRONG_LEVELS = 48  # a luma difference that neither a codec nor a soft highlight reaches
+MAX_LINE_HEIGHT_PX = 64
 
 
 class Role(Enum):
@@ -54,8 +55,12 @@ class Blob:
             self.__dict__.pop(derived, None)
 
     @property
-    def fill(self) -> float:
-        return self.pixel_count / self.box.area
+    def is_hollow(self) -> bool:
+        """Whether it is an outline with next to nothing changed inside."""
+        if self.mask is None:
+            return False
+        rim = self.box.height // 4
+        return np.count_nonzero(self.mask[rim:-rim, rim:-rim]) < 0.2 * self.pixel_count
 
     @cached_property
     def levels(self) -> np.ndarray:
@@ -93,4 +98,5 @@ class Step:
     frame: Frame | None
     blobs: list[Blob] = field(default_factory=list)
     pointer: Sighting | None = None
+    dragging: bool = False
     scrolled: Box | None = None  # a large patch whose content moved up or down

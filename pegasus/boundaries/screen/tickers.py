@@ -6,10 +6,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from pegasus.boundaries.screen.steps import Blob, Role, Step
+from pegasus.boundaries.screen.steps import MAX_LINE_HEIGHT_PX, Blob, Role, Step
 from pegasus.geometry import Box
 
-MAX_LINE_HEIGHT_PX = 64
 TICK_PERIODS_S = (0.28, 1.3)
 EDGE_SHARE = 0.055  # of the screen's height: where task bars, menu bars and status lines sit
 
@@ -116,18 +115,19 @@ def _is_line_caret(blob: Blob) -> bool:
     thickness = 2 + height // 12
     if width <= thickness:
         return height >= 2 * width + 1
-    ink = blob.core.sum(axis=0)
-    used = ink > 0.15 * height
-    two_lines = min(ink[:thickness].max(), ink[-thickness:].max()) > 0.8 * height
-    return bool(height >= 8 and two_lines and not used[thickness:-thickness].any() and used.sum() <= 2 * thickness
-                and not used.all() and _opposite_ends(blob))
+    return height >= 8 and has_caret_moved(blob)
 
 
-def _opposite_ends(blob: Blob) -> bool:
-    """Whether one side darkened as the other lightened, as when a line moves rather than a letter appears."""
-    assert blob.before is not None and blob.after is not None
+def has_caret_moved(blob: Blob) -> bool:
+    """Whether one line went as another came, with nothing between: a letter would add ink."""
+    if blob.before is None or blob.after is None:
+        return False
     columns = (blob.after.astype(np.int16) - blob.before).sum(axis=0)
-    return bool(abs(columns.sum()) < 0.35 * np.abs(columns).sum())
+    strength = np.abs(columns)
+    lines = np.count_nonzero(strength > 0.2 * strength.max())
+    balanced = abs(columns.sum()) < 0.15 * strength.sum()
+    upright = strength.max() > 0.6 * blob.peak_levels * len(blob.core)
+    return bool(balanced and upright and lines <= 2 * (2 + len(blob.core) // 16))
 
 
 def _is_block(blob: Blob) -> bool:
@@ -171,4 +171,6 @@ def _ticks(blob: Blob, around: Sequence[Step], interval_s: float) -> bool:
 def _same_place(first: Box, second: Box) -> bool:
     if not first.touches(second) or not 1 / 2.5 < first.height / second.height < 2.5:
         return False
+    if first.width <= 5 and first.height > 2 * first.width:
+        return False  # a caret, blinking beside a typed letter
     return max(first.share_in(second), second.share_in(first)) > 0.6 and 1 / 12 < first.area / second.area < 12
