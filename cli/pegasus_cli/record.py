@@ -18,6 +18,7 @@ import click
     "--seconds", type=click.FloatRange(min=3), default=45.0, show_default=True, help="Length of each."
 )
 @click.option("--seed", type=click.IntRange(min=0), default=0, show_default=True, help="Seed of the first.")
+@click.option("--fps", type=click.IntRange(1, 120), help="Frame rate.  [default: drawn from the seed]")
 def record(out: Path, **options: Any) -> None:
     """Make screen recordings with script-labelled actions in OUT, skipping those already there."""
     from pegasus_train.recorder import make_recordings

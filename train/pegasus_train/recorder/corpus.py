@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterator
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -17,11 +17,20 @@ SUFFIXES = (".mp4", ".meta.json", ".actions.jsonl")
 
 
 def make_recordings(
-    folder: Path, *, kind: Kind, split: Split, pace: Pace, count: int, seconds: float, seed: int = 0
+    folder: Path,
+    *,
+    kind: Kind,
+    split: Split,
+    pace: Pace,
+    count: int,
+    seconds: float,
+    seed: int = 0,
+    fps: int | None = None,
 ) -> Iterator[Path]:
     """Record `count` consecutive seeds, yielding each video's path when it is complete."""
     for index in range(count):
-        yield make_recording(folder, draw_recipe(kind, split, pace, seconds, seed + index))
+        recipe = draw_recipe(kind, split, pace, seconds, seed + index)
+        yield make_recording(folder, replace(recipe, fps=fps or recipe.fps))
 
 
 def make_recording(folder: Path, recipe: Recipe) -> Path:
