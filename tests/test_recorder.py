@@ -37,9 +37,7 @@ def blank() -> Pixels:
 
 
 def small_recipe(pace: str = "fast", seconds: float = 20) -> Recipe:
-    return replace(
-        draw_recipe("web", "train", pace, seconds, 0), width=160, height=120, fps=30, pointer_drawn=True
-    )
+    return replace(draw_recipe("web", "train", pace, seconds, 0), width=160, height=120, fps=30, pointer_drawn=True)
 
 
 class Checkbox:
@@ -101,9 +99,7 @@ def test_a_fade_of_tiny_steps_is_visible() -> None:
     assert (row["box"], row["t_last_change"], len(row["bursts"])) == ((0, 0, 160, 120), 1.0, 1)
 
 
-@pytest.mark.parametrize(
-    ("width", "caret_width", "seen"), [(1, 2, False), (9, 10, False), (9, 2, True), (1, 0, True)]
-)
+@pytest.mark.parametrize(("width", "caret_width", "seen"), [(1, 2, False), (9, 10, False), (9, 2, True), (1, 0, True)])
 def test_only_caret_shapes_are_set_aside(width: int, caret_width: int, seen: bool) -> None:
     after = blank()
     after[40:56, 60 : 60 + width] = 0

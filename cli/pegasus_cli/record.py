@@ -10,13 +10,9 @@ import click
 @click.argument("out", type=click.Path(file_okay=False, path_type=Path))
 @click.option("--split", type=click.Choice(["train", "test"]), default="train", show_default=True)
 @click.option("--kind", type=click.Choice(["web", "desktop"]), default="web", show_default=True)
-@click.option(
-    "--count", type=click.IntRange(min=1), default=1, show_default=True, help="How many recordings."
-)
+@click.option("--count", type=click.IntRange(min=1), default=1, show_default=True, help="How many recordings.")
 @click.option("--pace", type=click.Choice(["slow", "fast", "mixed"]), default="mixed", show_default=True)
-@click.option(
-    "--seconds", type=click.FloatRange(min=3), default=45.0, show_default=True, help="Length of each."
-)
+@click.option("--seconds", type=click.FloatRange(min=3), default=45.0, show_default=True, help="Length of each.")
 @click.option("--seed", type=click.IntRange(min=0), default=0, show_default=True, help="Seed of the first.")
 @click.option("--fps", type=click.IntRange(1, 120), help="Frame rate.  [default: drawn from the seed]")
 def record(out: Path, **options: Any) -> None:

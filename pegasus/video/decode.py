@@ -158,7 +158,12 @@ class _Decoder:
     def _decode(self, packet: av.Packet | None, backlog: int) -> list[_Packed]:
         try:
             return [self._pack(frame, backlog) for frame in self._codec.decode(packet)]
-        except (av.InvalidDataError, av.error.PatchWelcomeError, av.error.PermissionError, av.error.ArgumentError):
+        except (
+            av.InvalidDataError,
+            av.error.PatchWelcomeError,
+            av.error.PermissionError,
+            av.error.ArgumentError,
+        ):
             # Decoders report broken data under all of these codes.
             return [_Packed(Decoded(None, damaged=True))]
 
@@ -238,12 +243,14 @@ def _to_picture(frame: av.VideoFrame, reformatter: VideoReformatter) -> Picture:
     if layout.is_rgb or layout.has_palette:
         matrix, full_range = "bt709", False
         frame = reformatter.reformat(
-            frame, format="yuv420p", dst_colorspace=Colorspace.ITU709, dst_color_range=ColorRange.MPEG, threads=1
+            frame,
+            format="yuv420p",
+            dst_colorspace=Colorspace.ITU709,
+            dst_color_range=ColorRange.MPEG,
+            threads=1,
         )
     elif layout.name not in ("yuv420p", "yuvj420p"):
         levels = ColorRange.JPEG if full_range else ColorRange.MPEG
-        frame = reformatter.reformat(
-            frame, format="yuv420p", src_color_range=levels, dst_color_range=levels, threads=1
-        )
+        frame = reformatter.reformat(frame, format="yuv420p", src_color_range=levels, dst_color_range=levels, threads=1)
     y, cb, cr = (np.from_dlpack(plane) for plane in frame.planes)
     return Picture(y, cb, cr, matrix, full_range)

@@ -51,7 +51,11 @@ class Video:
             raise VideoError(f"{self.path}: {'not a file' if self.path.exists() else 'no such file'}")
         if not self.path.stat().st_size:
             raise VideoError(f"{self.path}: the file is empty")
-        options = {"format_whitelist": FORMATS, "protocol_whitelist": "file", "max_pixels": str(MAX_SIDE_PX**2)}
+        options = {
+            "format_whitelist": FORMATS,
+            "protocol_whitelist": "file",
+            "max_pixels": str(MAX_SIDE_PX**2),
+        }
         try:
             container = av.open(f"file:{self.path}", options=options, metadata_errors="replace")
         except (av.InvalidDataError, av.error.ArgumentError, av.error.EOFError) as error:

@@ -137,6 +137,7 @@ def _links(chain: _Chain, blob: Blob) -> bool:
         if not inside and not any(end.box.iou(blob.box) > 0.25 for end in chain.ends[-3:]):
             return False
     return any(
-        end.box.touches(blob.box, 20) and 1 / LINK_AREA_RATIO < (end.box.area + 100) / (blob.box.area + 100) < LINK_AREA_RATIO
+        end.box.touches(blob.box, 20)
+        and 1 / LINK_AREA_RATIO < (end.box.area + 100) / (blob.box.area + 100) < LINK_AREA_RATIO
         for end in chain.ends
     )

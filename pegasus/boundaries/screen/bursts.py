@@ -90,7 +90,9 @@ class Bursts:
         event = self._event(burst)
         return [event] if event else []
 
-    def _carries_on(self, burst: _Burst, step: Step, blobs: list[Blob], ahead: Sequence[Step], interval_s: float) -> bool:
+    def _carries_on(
+        self, burst: _Burst, step: Step, blobs: list[Blob], ahead: Sequence[Step], interval_s: float
+    ) -> bool:
         settings = self._settings
         pause_s = step.time_s - burst.end_s - interval_s
         if burst.after and self._is_next_click(burst, step, blobs):

@@ -108,7 +108,9 @@ class _Run:
         self._pointer.observe(step, previous.y, self._working.y, self._interval_s)
         largest = max((blob.box for blob in step.blobs), key=lambda box: box.area, default=None)
         if largest and largest.area > 0.02 * previous.box.area and largest.height > 90:
-            step.scrolled = largest if has_scrolled(previous.y[largest.slices], self._working.y[largest.slices]) else None
+            step.scrolled = (
+                largest if has_scrolled(previous.y[largest.slices], self._working.y[largest.slices]) else None
+            )
         self._animations.observe(step, self._interval_s)
         self._release_picture(step)
         self._waiting.append(step)

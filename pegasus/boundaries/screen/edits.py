@@ -14,7 +14,9 @@ RIM_SHARE = 0.04  # of the height: title bars, menu bars and task bars, which an
 CUT_MAX_S = 1.0  # a dissolve is a cut too
 
 
-def edit_flags(before: Picture, after: Picture, changed: Box, duration_s: float, pointer_jumped: bool) -> tuple[Flag, ...]:
+def edit_flags(
+    before: Picture, after: Picture, changed: Box, duration_s: float, pointer_jumped: bool
+) -> tuple[Flag, ...]:
     """`changed` holds all of the event's boxes."""
     large = changed.area > 0.5 * after.box.area
     if not large and not pointer_jumped and duration_s < CUT_MAX_S:
@@ -32,7 +34,11 @@ def edit_flags(before: Picture, after: Picture, changed: Box, duration_s: float,
 def _thumbnail(picture: Picture) -> np.ndarray:
     height, width = picture.y.shape
     factor = min(1.0, THUMBNAIL_WIDTH_PX / max(height, width))
-    return cv2.resize(picture.y, (max(8, round(width * factor)), max(8, round(height * factor))), interpolation=cv2.INTER_AREA)
+    return cv2.resize(
+        picture.y,
+        (max(8, round(width * factor)), max(8, round(height * factor))),
+        interpolation=cv2.INTER_AREA,
+    )
 
 
 def _is_footage(picture: Picture) -> bool:

@@ -26,13 +26,18 @@ class Hovers:
     def __init__(self, screen: Box) -> None:
         self._screen = screen
         self._lit: list[tuple[float, Blob]] = []  # when each highlight began, and its latest blob
-        self._verdict: tuple[float, bool] = (-math.inf, False)  # until when the current glide is, or is not, a drag
+        self._verdict: tuple[float, bool] = (
+            -math.inf,
+            False,
+        )  # until when the current glide is, or is not, a drag
 
     def mark(self, step: Step, around: Sequence[Step], interval_s: float) -> None:
         blobs = [blob for blob in step.blobs if blob.role is Role.ACTION]
         if not blobs:
             return
-        prompt, slow = (_path(around, step.time_s - lag_s - interval_s, step.time_s) for lag_s in (REACTION_S, SOFT_REACTION_S))
+        prompt, slow = (
+            _path(around, step.time_s - lag_s - interval_s, step.time_s) for lag_s in (REACTION_S, SOFT_REACTION_S)
+        )
         touched = [
             blob
             for blob in blobs

@@ -80,7 +80,9 @@ class PointerTracker:
         old_box, resting = track.box, step.time_s - track.moved_s > self._gap_s
         places = [box for blob in blobs for box in marks(blob)]
         # A pointer that hides at rest has hidden for typing, and the first character must not be taken for it.
-        redrawn = self._redrawn(track, places, far=not resting or not track.glides) if track.visible or not resting else None
+        redrawn = (
+            self._redrawn(track, places, far=not resting or not track.glides) if track.visible or not resting else None
+        )
         same_shape = redrawn is not None and redrawn[0].unlikeness(track.sprite) < 1.12
         found = redrawn if same_shape else self._search(track, blobs, places)
         if redrawn and not (found and (resting or track.carrying)):
@@ -103,7 +105,9 @@ class PointerTracker:
 
     def _stays(self, track: _Track, touching: list[Blob]) -> bool:
         """Whether it still stands in a change larger than itself, which may have altered pixels taken for its own."""
-        return hull(blob.box for blob in touching).area > 3 * track.box.area and track.sprite.fits(self._now[track.box.slices])
+        return hull(blob.box for blob in touching).area > 3 * track.box.area and track.sprite.fits(
+            self._now[track.box.slices]
+        )
 
     def _behind(self, area: Box, track: _Track) -> np.ndarray:
         """The previous frame in `area`, without this track's sprite."""
@@ -173,7 +177,13 @@ class PointerTracker:
             track.jumped = track.glides and track.visible and math.hypot(*shift) > 6 * box.side
         elif any(track.velocity):
             track.glides = True
-        track.sprite, track.box, track.under, track.velocity, track.moved_s = sprite, box, under, shift, time_s
+        track.sprite, track.box, track.under, track.velocity, track.moved_s = (
+            sprite,
+            box,
+            under,
+            shift,
+            time_s,
+        )
 
     def _try_new_tracks(self, step: Step) -> None:
         self._trials = [track for track in self._trials if step.time_s - track.moved_s <= self._gap_s]

@@ -12,7 +12,9 @@ def typing_advance_px(earlier: Blob, later: Blob) -> int:
     if height > min(MAX_LINE_HEIGHT_PX, 2 * low + 8) or min(old.y1, new.y1) - max(old.y0, new.y0) < 0.4 * low:
         return 0
     # A keystroke changes one character, or shifts the rest of the line. A field that takes the focus does neither.
-    if (old.width > 4 * height and new.x1 < old.x1 - 3 * height) or (old.width > 2 * old.height > 36 and earlier.is_hollow):
+    if (old.width > 4 * height and new.x1 < old.x1 - 3 * height) or (
+        old.width > 2 * old.height > 36 and earlier.is_hollow
+    ):
         return 0
     advance_px = new.x0 - old.x0
     if old.width < 4 * height and advance_px * (new.x1 - old.x1) <= 0:

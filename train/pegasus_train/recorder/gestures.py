@@ -6,9 +6,7 @@ from random import Random
 from typing import Literal
 
 Point = tuple[int, int]
-GestureType = Literal[
-    "click", "double_click", "right_click", "drag", "scroll", "type", "key", "hover", "move"
-]
+GestureType = Literal["click", "double_click", "right_click", "drag", "scroll", "type", "key", "hover", "move"]
 
 LEFT, RIGHT = 1, 3  # X11 button numbers
 POINTER_RATE_HZ = 120

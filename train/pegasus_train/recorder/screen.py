@@ -63,7 +63,5 @@ class Screen(Protocol):
 def find_program(name: str) -> str:
     path = shutil.which(name)
     if path is None:
-        raise FileNotFoundError(
-            f"{name} is not on PATH; docs/recording-maker.md lists the packages to install"
-        )
+        raise FileNotFoundError(f"{name} is not on PATH; docs/recording-maker.md lists the packages to install")
     return path

@@ -38,9 +38,7 @@ def open_web_app(recipe: Recipe) -> Iterator["WebScreen"]:
         flags = [*CHROMIUM_FLAGS, f"--force-device-scale-factor={recipe.scale}"]
         with playwright.chromium.launch(executable_path=chromium, args=flags) as browser:
             width, height = round(recipe.width / recipe.scale), round(recipe.height / recipe.scale)
-            page = browser.new_page(
-                viewport={"width": width, "height": height}, device_scale_factor=recipe.scale
-            )
+            page = browser.new_page(viewport={"width": width, "height": height}, device_scale_factor=recipe.scale)
             yield WebScreen(page, recipe)
 
 
@@ -113,7 +111,4 @@ class WebScreen:
 
 
 def _slots(slots: list[dict[str, Any]]) -> list[Slot]:
-    return [
-        Slot(slot["what"], tuple(slot["box"]), tuple(slot["background"]), tuple(slot["ink"]))
-        for slot in slots
-    ]
+    return [Slot(slot["what"], tuple(slot["box"]), tuple(slot["background"]), tuple(slot["ink"])) for slot in slots]

@@ -42,9 +42,7 @@ def open_display(width: int, height: int, folder: Path) -> Iterator["Display"]:
     """Start Xvfb on a free display number, with its framebuffer in a file that can be mapped."""
     command = ["Xvfb", "-displayfd", "1", "-screen", "0", f"{width}x{height}x24", "-fbdir", str(folder)]
     # -r turns off key repeat, which would fire whenever a loaded machine delays a key's release.
-    with running(
-        [*command, "-nocursor", "-nolisten", "tcp", "-noreset", "-r"], stdout=subprocess.PIPE
-    ) as xvfb:
+    with running([*command, "-nocursor", "-nolisten", "tcp", "-noreset", "-r"], stdout=subprocess.PIPE) as xvfb:
         number = xvfb.stdout.readline().decode().strip() if xvfb.stdout else ""
         if not number:
             raise RuntimeError("Xvfb did not start")

@@ -1,0 +1,31 @@
+"""The `pegasus` command. Each subcommand imports the library only when it runs, so that `--help` is instant."""
+
+from typing import Any
+
+import click
+
+from pegasus.errors import PegasusError, UsageError
+from pegasus_cli.detect import detect
+from pegasus_cli.evaluate import evaluate
+from pegasus_cli.record import record
+
+
+class _OneLineErrors(click.Group):
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except PegasusError as error:
+            failure = click.ClickException(str(error))
+            failure.exit_code = 2 if isinstance(error, UsageError) else 1
+            raise failure from error
+
+
+@click.group(cls=_OneLineErrors, commands=[detect, evaluate])
+@click.version_option(package_name="pegasus-tokens")
+def main() -> None:
+    """Turn screen recordings into short token sequences."""
+
+
+@main.group(commands=[record])
+def train() -> None:
+    """Make training recordings and fit the heads."""

@@ -1,0 +1,1 @@
+"""Scores for the detector and the tokens, each beside its baselines."""
