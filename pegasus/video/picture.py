@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, cached_property
 from typing import Any
 
 import cv2
@@ -43,17 +43,20 @@ class Picture:
     def planes(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         return self.y, self.cb, self.cr
 
-    @property
+    @cached_property
     def box(self) -> Box:
         return Box(0, 0, self.y.shape[1], self.y.shape[0])
 
     def crop(self, box: Box) -> Picture:
         """A view of the pixels in `box`."""
-        half = box.scaled(0.5).slices
-        return replace(self, y=self.y[box.slices], cb=self.cb[half], cr=self.cr[half])
+        x0, y0, x1, y1 = box
+        half = slice(y0 // 2, (y1 + 1) // 2), slice(x0 // 2, (x1 + 1) // 2)
+        return Picture(self.y[y0:y1, x0:x1], self.cb[half], self.cr[half], self.matrix, self.full_range)
 
     def resized(self, width: int, height: int) -> Picture:
         half = (width + 1) // 2, (height + 1) // 2
+        if self.y.shape == (height, width) and self.cb.shape == half[::-1]:
+            return self
         return replace(self, y=resize(self.y, (width, height)), cb=resize(self.cb, half), cr=resize(self.cr, half))
 
     def rgb(self, size: tuple[int, int] | None = None) -> np.ndarray:

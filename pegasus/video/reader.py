@@ -57,7 +57,7 @@ class Video:
             "max_pixels": str(MAX_SIDE_PX**2),
         }
         try:
-            container = av.open(f"file:{self.path}", options=options, metadata_errors="replace")
+            container = av.open(f"file:{self.path}", options=options)
         except (av.InvalidDataError, av.error.ArgumentError, av.error.EOFError) as error:
             cause = "not a video in a supported container, or its index is missing because it was cut off"
             raise VideoError(f"{self.path}: {cause}") from error

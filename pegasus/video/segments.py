@@ -30,17 +30,18 @@ class Segment:
 
     opens: bool  # it needs nothing from the segment before
     closes: bool = True  # the segment after needs nothing from it
+    alone: bool = False  # it is the whole stream
     packets: list[tuple[av.Packet, bool]] = field(default_factory=list)
     size_bytes: int = 0
 
 
 def split_segments(packets: Iterable[av.Packet], stream: av.VideoStream, skip_idle: bool) -> Iterator[Segment]:
     keyframes, idleness = _CleanKeyframes(stream), _Idleness(stream)
-    segment = Segment(opens=True)
+    segment = Segment(opens=True, alone=True)
     for packet in packets:
         cut = keyframes.is_clean(packet) and len(segment.packets) >= MIN_SEGMENT_PACKETS
         if cut or segment.size_bytes > MAX_PIECE_BYTES or len(segment.packets) >= MAX_PIECE_PACKETS:
-            segment.closes = cut
+            segment.closes, segment.alone = cut, False
             yield segment
             segment = Segment(opens=cut)
         segment.packets.append((packet, skip_idle and idleness.may_skip(packet)))

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import math
-from dataclasses import replace
 
 import cv2
 import numpy as np
 
 from pegasus.boundaries.pixels import MIN_LEVELS, changed_pixels, lab_distance
-from pegasus.boundaries.regions import TILE_PX, any_in_tiles, components, tile_groups
+from pegasus.boundaries.regions import TILE_PX, components, tile_groups
+from pegasus.boundaries.screen.reference import Reference
 from pegasus.boundaries.screen.steps import STRONG_LEVELS, Blob
 from pegasus.geometry import Box, hull
 from pegasus.video.picture import Picture
@@ -31,7 +31,8 @@ def working_picture(picture: Picture, scale: int) -> Picture:
     unit = TILE_PX * scale
     if min(picture.y.shape) < unit:
         return picture.resized(*(max(side // unit, 1) * TILE_PX for side in picture.box[2:]))
-    picture = picture.crop(Box(0, 0, picture.box.x1 // unit * unit, picture.box.y1 // unit * unit))
+    whole = Box(0, 0, picture.box.x1 // unit * unit, picture.box.y1 // unit * unit)
+    picture = picture if whole == picture.box else picture.crop(whole)
     for _ in range(scale.bit_length() - 1):  # halving has a much faster kernel than other ratios
         picture = picture.resized(picture.box.x1 // 2, picture.box.y1 // 2)
     return picture
@@ -42,45 +43,35 @@ class Differ:
 
     def __init__(self, first: Picture, time_s: float, strictness: float) -> None:
         self._strictness = strictness
-        self._last = first
-        self._refresh(first, time_s)
-
-    def blobs(self, picture: Picture, time_s: float) -> list[Blob]:
-        last, self._last = self._last, picture
-        found = [] if picture is last else self._compare(last, picture, time_s)
-        if time_s - self._refreshed_s > REFRESH_S:
-            self._refresh(picture, time_s)
-        return found
-
-    def _refresh(self, picture: Picture, time_s: float) -> None:
-        self._reference = replace(picture, y=picture.y.copy(), cb=picture.cb.copy(), cr=picture.cr.copy())
+        self._reference = Reference(first)
         self._refreshed_s = time_s
 
-    def _compare(self, last: Picture, picture: Picture, time_s: float) -> list[Blob]:
-        moved = [cv2.absdiff(old, new) for old, new in zip(self._reference.planes, picture.planes, strict=True)]
-        peaks = [plane.reshape(len(picture.y) // TILE_PX, -1, plane.shape[1]).max(axis=1) for plane in moved]
-        tiles = _tiles_over(peaks, MIN_LEVELS)
-        rows = np.flatnonzero(tiles.any(axis=1))
-        if not len(rows):
-            return []
-        # Old noise stays in the reference until it is refreshed; look only where this frame brought something.
-        band = Box(0, int(rows[0]) * TILE_PX, picture.box.x1, (int(rows[-1]) + 1) * TILE_PX)
-        tiles[rows[0] : rows[-1] + 1] &= _tiles_unequal(last.crop(band), picture.crop(band))
+    def blobs(self, picture: Picture, time_s: float) -> list[Blob]:
+        peaks = self._reference.departures(picture)
+        found = [] if peaks is None else self._examine(picture, peaks, time_s)
+        if time_s - self._refreshed_s > REFRESH_S:
+            self._reference.refresh()
+            self._refreshed_s = time_s
+        return found
+
+    def _examine(self, picture: Picture, peaks: np.ndarray, time_s: float) -> list[Blob]:
+        tiles = peaks > 0
         count = np.count_nonzero(tiles)
         if count > SWEEPING_SHARE / 3 * tiles.size:
-            strong = _tiles_over(peaks, 2 * STRONG_LEVELS)
-            shifted = cv2.norm(moved[0][::4], cv2.NORM_L1) * 4 / (count * TILE_PX**2) > 2 * MIN_LEVELS
-            if np.count_nonzero(strong) > count / 3 or (shifted and count > SWEEPING_SHARE * tiles.size):
-                return self._sweeping(picture, tiles, strong, moved[0], time_s)
+            moved = cv2.absdiff(self._reference.picture.y[::4], picture.y[::4])
+            shifted = cv2.norm(moved, cv2.NORM_L1) * 4 / (count * TILE_PX**2) > 2 * MIN_LEVELS
+            strong = np.count_nonzero(peaks >= 2 * STRONG_LEVELS) > count / 3
+            if strong or (shifted and count > SWEEPING_SHARE * tiles.size):
+                return self._sweeping(picture, tiles, moved, time_s)
         # A keyframe, or the encoder catching up after one, stirs tiles all over the screen.
-        stirred = count > 150 and np.count_nonzero(tiles & _tiles_over(peaks, STRONG_LEVELS + 16)) < count / 8
+        stirred = count > 150 and np.count_nonzero(peaks >= STRONG_LEVELS + 16) < count / 8
         return self._detailed(picture, tiles, KEYFRAME_STRICTNESS if stirred else 1.0, time_s)
 
     def _detailed(self, picture: Picture, tiles: np.ndarray, strictness: float, time_s: float) -> list[Blob]:
         areas = [box.padded(1).scaled(TILE_PX).clipped(picture.box) for box, _ in tile_groups(tiles, MAX_AREAS, 2)]
         found = []
         for area in _apart(areas):
-            before, after = self._reference.crop(area), picture.crop(area)
+            before, after = self._reference.picture.crop(area), picture.crop(area)
             mask = changed_pixels(before, after, self._strictness)
             if strictness > 1 and np.count_nonzero(mask) < 0.15 * np.count_nonzero(tiles) * TILE_PX**2:
                 mask = changed_pixels(before, after, self._strictness * strictness)
@@ -88,43 +79,30 @@ class Differ:
                 if np.count_nonzero(own) >= 3:
                     found.append(self._blob(picture, box.moved(area.x0, area.y0), own != 0, time_s))
         for blob in found:
-            region = blob.box.padded(2).clipped(picture.box)
-            for old, new in zip(self._reference.crop(region).planes, picture.crop(region).planes, strict=True):
-                old[:] = new
+            self._reference.accept(blob.box.padded(2).clipped(picture.box))
         return sorted(found, key=lambda blob: -blob.score)[:MAX_BLOBS]
 
     def _blob(self, picture: Picture, box: Box, mask: np.ndarray, time_s: float) -> Blob:
-        before, after = self._reference.crop(box), picture.crop(box)
+        before, after = self._reference.picture.crop(box), picture.crop(box)
         blob = Blob(time_s, box, np.count_nonzero(mask), math.log1p(lab_distance(before, after, mask)))
         if box.area < 2 * SWEEPING_SHARE * picture.box.area:
             blob.mask, blob.before, blob.after = mask, before.y.copy(), after.y.copy()
         return blob
 
-    def _sweeping(
-        self, picture: Picture, tiles: np.ndarray, strong: np.ndarray, moved: np.ndarray, time_s: float
-    ) -> list[Blob]:
+    def _sweeping(self, picture: Picture, tiles: np.ndarray, moved: np.ndarray, time_s: float) -> list[Blob]:
+        """`moved` is the luma difference of every fourth row."""
         found = []
         for tile_box, own in tile_groups(tiles, MAX_AREAS, reach=4):
             if np.count_nonzero(own) > SWEEPING_SHARE / 12 * tiles.size:
-                box = tile_box.scaled(TILE_PX).clipped(picture.box)
-                sample = moved[box.slices][::4]
+                box = tile_box.scaled(TILE_PX)
+                sample = moved[box.y0 // 4 : box.y1 // 4, box.x0 : box.x1]
                 lightness = cv2.norm(sample, cv2.NORM_L1) * 4 * 100 / 219
                 found.append(Blob(time_s, box, 4 * np.count_nonzero(sample >= MIN_LEVELS), math.log1p(lightness)))
                 tiles[tile_box.slices] &= ~own
         rest = self._detailed(picture, tiles, 1.0, time_s)
-        self._refresh(picture, time_s)
+        for blob in found:
+            self._reference.accept(blob.box)
         return found + rest
-
-
-def _tiles_over(peaks: list[np.ndarray], levels: int) -> np.ndarray:
-    """Tiles in which any plane reaches `levels`. `peaks` holds each plane's maxima down every band of tiles."""
-    luma, blue, red = peaks
-    return ((luma >= levels).view(np.uint64) != 0) | ((np.maximum(blue, red) >= levels).view(np.uint32) != 0)
-
-
-def _tiles_unequal(before: Picture, after: Picture) -> np.ndarray:
-    luma, blue, red = (cv2.absdiff(old, new) for old, new in zip(before.planes, after.planes, strict=True))
-    return any_in_tiles(luma) | any_in_tiles(blue | red, TILE_PX // 2)
 
 
 def _apart(areas: list[Box]) -> list[Box]:
