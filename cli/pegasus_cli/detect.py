@@ -15,10 +15,13 @@ from pegasus_cli.options import domain_option, json_option, settings_option
 @domain_option
 def detect(path: Path, as_json: bool, settings_file: Path | None) -> None:
     """Print the moments when the screen changes."""
+    import cv2
+
     import pegasus
     from pegasus.settings import read_settings
     from pegasus.video import Video
 
+    cv2.setNumThreads(1)  # its pool spins on the cores that decoding needs
     video = Video(path)
     for event in pegasus.detect(video, detector=read_settings(settings_file).detector):
         if as_json:

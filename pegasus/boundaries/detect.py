@@ -8,11 +8,12 @@ from collections.abc import Iterator
 from pegasus.boundaries.protocol import BoundaryDetector, Event, join_pieces, run_detector
 from pegasus.boundaries.screen.detector import ScreenDetector
 from pegasus.boundaries.settings import DetectorSettings
+from pegasus.boundaries.whole_frame import WholeFrameDetector
 from pegasus.video import Video
 
 
 def make_detector(settings: DetectorSettings) -> BoundaryDetector:
-    return ScreenDetector(settings)
+    return ScreenDetector(settings) if settings.score == "local" else WholeFrameDetector(settings)
 
 
 def detect(

@@ -13,7 +13,8 @@ MIN_LEVELS = 6  # the smallest change of an 8-bit value that can count
 # if it moved by a good share of the contrast around it, or if its neighbourhood moved together.
 PIXEL_SHARE_OF_CONTRAST = 0.3
 MEAN_SHARE_OF_CONTRAST = 0.05
-CONTRAST_WINDOW = np.ones((15, 15), np.uint8)
+BAND_PX = 4
+CONTRAST_WINDOW = np.ones((5, 15), np.uint8)  # in bands and in pixels
 MEAN_WINDOW = (5, 5)
 CHROMA_STRICTNESS = 1.4  # encoders spend fewer bits on colour
 
@@ -36,32 +37,45 @@ def _changed_in_plane(before: np.ndarray, after: np.ndarray, strictness: float) 
     moved = cv2.absdiff(before, after)
     if moved.max() < floor:
         return None
-    contrast = cv2.min(*(cv2.morphologyEx(plane, cv2.MORPH_GRADIENT, CONTRAST_WINDOW) for plane in (before, after)))
-    alone = cv2.convertScaleAbs(contrast, alpha=PIXEL_SHARE_OF_CONTRAST * strictness**0.5, beta=floor + 2)
-    together = cv2.convertScaleAbs(contrast, alpha=MEAN_SHARE_OF_CONTRAST * strictness, beta=floor)
+    contrast = cv2.min(_contrast(before), _contrast(after))
+    alone, together = (
+        cv2.convertScaleAbs(contrast, alpha=share, beta=least).repeat(BAND_PX, axis=0)[: len(moved)]
+        for share, least in (
+            (PIXEL_SHARE_OF_CONTRAST * strictness**0.5, floor + 2),
+            (MEAN_SHARE_OF_CONTRAST * strictness, floor),
+        )
+    )
     mean_moved = cv2.absdiff(cv2.blur(before, MEAN_WINDOW), cv2.blur(after, MEAN_WINDOW))
     shifted = cv2.compare(cv2.min(mean_moved, moved), together, cv2.CMP_GE)
     return cv2.compare(moved, alone, cv2.CMP_GE) | shifted
 
 
-def lab_distance(before: Picture, after: Picture, mask: np.ndarray, samples: int = 256) -> float:
+def _contrast(plane: np.ndarray) -> np.ndarray:
+    """The range of values around each column of each band of rows. Pooling the rows first is four times faster."""
+    if spare := -len(plane) % BAND_PX:
+        plane = cv2.copyMakeBorder(plane, 0, spare, 0, 0, cv2.BORDER_REPLICATE)
+    bands = plane.reshape(-1, BAND_PX, plane.shape[1])
+    return cv2.dilate(bands.max(axis=1), CONTRAST_WINDOW) - cv2.erode(bands.min(axis=1), CONTRAST_WINDOW)
+
+
+def lab_distance(before: Picture, after: Picture, mask: np.ndarray, samples: int = 128) -> float:
     """The CIELAB distance between two pictures, summed over `mask` and estimated from a sample of it."""
-    where = np.flatnonzero(mask)
-    rows, columns = np.divmod(where[:: len(where) // samples + 1], mask.shape[1])
-    half = rows // 2, columns // 2
-    sampled = [(picture.y[rows, columns], picture.cb[half], picture.cr[half]) for picture in (before, after)]
-    y, cb, cr = (np.stack(plane) for plane in zip(*sampled, strict=True))
-    lab = _lab(Picture(y, cb, cr, after.matrix, after.full_range).rgb())
-    return float(np.sqrt(np.square(lab[0] - lab[1]).sum(axis=1)).mean()) * len(where)
+    where = mask.ravel().nonzero()[0]
+    at = np.divmod(where[:: len(where) // samples + 1], mask.shape[1])
+    half = at[0] // 2, at[1] // 2
+    sampled = np.array([(picture.y[at], picture.cb[half], picture.cr[half]) for picture in (before, after)])
+    to_rgb = after.to_rgb
+    old, new = _lab(to_rgb[:, :3] @ sampled + to_rgb[:, 3:])
+    return float(np.sqrt(np.square(old - new).sum(axis=0)).sum()) * len(where) / len(at[0])
 
 
 _LEVELS = np.arange(256) / 255
 _LINEAR = np.where(_LEVELS > 0.04045, ((_LEVELS + 0.055) / 1.055) ** 2.4, _LEVELS / 12.92)
 _XYZ_OVER_WHITE = np.array([[0.4339, 0.3762, 0.1899], [0.2126, 0.7152, 0.0722], [0.0178, 0.1095, 0.8727]])
-_LAB_AXES = np.array([[0, 116, 0], [500, -500, 0], [0, 200, -200]])
+_LAB_AXES = np.array([[0, 116, 0], [500, -500, 0], [0, 200, -200]], float)
 
 
 def _lab(rgb: np.ndarray) -> np.ndarray:
-    # OpenCV builds tables on its first LAB conversion, which takes longer than a short clip's whole detection.
-    xyz = _LINEAR[rgb] @ _XYZ_OVER_WHITE.T
-    return np.where(xyz > 0.008856, np.cbrt(xyz), 7.787 * xyz + 16 / 116) @ _LAB_AXES.T
+    """From (..., 3, N) RGB. OpenCV builds tables on its first conversion, which takes longer than a short clip."""
+    xyz = _XYZ_OVER_WHITE @ _LINEAR.take(rgb.astype(np.intp), mode="clip")
+    return _LAB_AXES @ np.where(xyz > 0.008856, np.cbrt(xyz), 7.787 * xyz + 16 / 116)

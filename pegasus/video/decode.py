@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import threading
-from collections import deque
+from collections import defaultdict, deque
 from collections.abc import Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, replace
@@ -43,8 +43,8 @@ def decode_segments(segments: Iterable[Segment], stream: av.VideoStream, threads
     if threads > 1:
         yield from _decode_in_parallel(segments, stream, threads)
         return
-    for segment, decoder in _with_decoders(segments, stream, threads):
-        yield from decoder.decode(segment)
+    for _, results in _jobs(segments, stream, threads):
+        yield from results
 
 
 def _decode_in_parallel(segments: Iterable[Segment], stream: av.VideoStream, threads: int) -> Iterator[Decoded]:
@@ -53,9 +53,9 @@ def _decode_in_parallel(segments: Iterable[Segment], stream: av.VideoStream, thr
     previous: Future[None] | None = None
     pool = ThreadPoolExecutor(threads, thread_name_prefix="pegasus-decode")
     try:
-        for segment, decoder in _with_decoders(segments, stream, threads):
+        for segment, results in _jobs(segments, stream, threads):
             pending.append(_Channel(budget_bytes))
-            previous = pool.submit(pending[-1].fill, decoder.decode(segment), None if segment.opens else previous)
+            previous = pool.submit(pending[-1].fill, results, None if segment.opens else previous)
             if len(pending) > threads:
                 yield from pending[0]
                 pending.popleft()
@@ -68,16 +68,29 @@ def _decode_in_parallel(segments: Iterable[Segment], stream: av.VideoStream, thr
         pool.shutdown()
 
 
-def _with_decoders(
+def _jobs(
     segments: Iterable[Segment], stream: av.VideoStream, threads: int
-) -> Iterator[tuple[Segment, _Decoder]]:
+) -> Iterator[tuple[Segment, Iterator[Decoded]]]:
+    """Each segment with its results, which are decoded by whichever thread iterates over them."""
+    # Decoders are used again because each keeps a pool of frame buffers, which is slow to fill.
+    spare: defaultdict[int, list[_Decoder]] = defaultdict(list)
     for index, segment in enumerate(segments):
         if segment.opens:
-            # Only the stream's own decoder knows the rotation and the set-up of rarer codecs.
-            codec = _another_decoder(stream.codec_context) if index else stream.codec_context
             own_threads = threads > 1 and (segment.alone or not segment.closes or _dense(segment, stream))
-            decoder = _Decoder(codec, min(threads + 1, 8) if own_threads else 1)
-        yield segment, decoder
+            count = min(threads + 1, 8) if own_threads else 1
+            if spare[count]:
+                decoder = spare[count].pop()
+            else:
+                # Only the stream's own decoder knows the rotation and the set-up of rarer codecs.
+                codec = _another_decoder(stream.codec_context) if index else stream.codec_context
+                decoder = _Decoder(codec, count)
+        yield segment, _then_spare(decoder, segment, spare[count])
+
+
+def _then_spare(decoder: _Decoder, segment: Segment, spare: list[_Decoder]) -> Iterator[Decoded]:
+    yield from decoder.decode(segment)
+    if segment.closes:
+        spare.append(decoder)
 
 
 def _dense(segment: Segment, stream: av.VideoStream) -> bool:
@@ -175,6 +188,8 @@ class _Decoder:
             for frame in frames:
                 picture, turns = _to_picture(frame, self._reformatter), round(frame.rotation / 90) % 4
                 yield Decoded(picture, frame.best_effort_timestamp, frame.duration or 0, turns, frame.is_corrupt)
+        if segment.closes:
+            self._codec.flush_buffers()
 
 
 def _to_picture(frame: av.VideoFrame, reformatter: VideoReformatter) -> Picture:

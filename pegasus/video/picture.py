@@ -47,6 +47,11 @@ class Picture:
     def box(self) -> Box:
         return Box(0, 0, self.y.shape[1], self.y.shape[0])
 
+    @property
+    def to_rgb(self) -> np.ndarray:
+        """The (3, 4) affine map from its YCbCr to RGB."""
+        return _to_rgb(self.matrix, self.full_range)
+
     def crop(self, box: Box) -> Picture:
         """A view of the pixels in `box`."""
         x0, y0, x1, y1 = box
@@ -62,7 +67,7 @@ class Picture:
     def rgb(self, size: tuple[int, int] | None = None) -> np.ndarray:
         """(height, width, 3) uint8, squashed to `size` = (width, height) if one is given."""
         planes = [resize(plane, size or self.box[2:]) for plane in self.planes]
-        return cv2.transform(cv2.merge(planes), np.linalg.inv(_from_rgb(self.matrix, self.full_range))[:3])
+        return cv2.transform(cv2.merge(planes), self.to_rgb)
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
         return np.asarray(self.rgb(), dtype)
@@ -82,6 +87,11 @@ def resize(plane: np.ndarray, size: tuple[int, int]) -> np.ndarray:
     if smaller != plane.shape[1::-1]:
         plane = cv2.resize(plane, smaller, interpolation=cv2.INTER_AREA)
     return plane if smaller == size else cv2.resize(plane, size, interpolation=cv2.INTER_CUBIC)
+
+
+@cache
+def _to_rgb(matrix: str, full_range: bool) -> np.ndarray:
+    return np.linalg.inv(_from_rgb(matrix, full_range))[:3]
 
 
 @cache

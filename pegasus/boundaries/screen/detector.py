@@ -21,6 +21,7 @@ from pegasus.video.picture import Frame, Picture
 MIN_INTERVAL_S = 0.029  # nothing a hand does needs more than about 30 looks a second
 MAX_INTERVAL_S = 0.5
 KEEP_EVERY_S = 0.095  # pictures held for the look-ahead while the screen is in motion
+KEEP_IDLE_S = 0.39
 HISTORY_S = 3.5
 
 
@@ -120,7 +121,8 @@ class _Run:
         if self._waiting:
             previous = self._waiting[-1]
             onset = step.blobs and step.time_s - self._changed_s > KEEP_EVERY_S
-            if onset or previous.time_s - self._kept_s >= KEEP_EVERY_S:
+            idle = self._kept_s - self._changed_s > 2 * KEEP_EVERY_S
+            if onset or previous.time_s - self._kept_s >= (KEEP_IDLE_S if idle else KEEP_EVERY_S):
                 self._kept_s = previous.time_s
             else:
                 previous.frame = None

@@ -65,6 +65,7 @@ class Differ:
                 return self._sweeping(picture, tiles, moved, time_s)
         # A keyframe, or the encoder catching up after one, stirs tiles all over the screen.
         stirred = count > 150 and np.count_nonzero(peaks >= STRONG_LEVELS + 16) < count / 8
+        stirred = stirred and not _has_fill(self._reference.picture, picture, count)
         return self._detailed(picture, tiles, KEYFRAME_STRICTNESS if stirred else 1.0, time_s)
 
     def _detailed(self, picture: Picture, tiles: np.ndarray, strictness: float, time_s: float) -> list[Blob]:
@@ -72,9 +73,7 @@ class Differ:
         found = []
         for area in _apart(areas):
             before, after = self._reference.picture.crop(area), picture.crop(area)
-            mask = changed_pixels(before, after, self._strictness)
-            if strictness > 1 and np.count_nonzero(mask) < 0.15 * np.count_nonzero(tiles) * TILE_PX**2:
-                mask = changed_pixels(before, after, self._strictness * strictness)
+            mask = changed_pixels(before, after, self._strictness * strictness)
             for box, own in components(mask, MAX_BLOBS):
                 if np.count_nonzero(own) >= 3:
                     found.append(self._blob(picture, box.moved(area.x0, area.y0), own != 0, time_s))
@@ -103,6 +102,15 @@ class Differ:
         for blob in found:
             self._reference.accept(blob.box)
         return found + rest
+
+
+def _has_fill(before: Picture, after: Picture, tile_count: int) -> bool:
+    """Whether a fair share of the changed tiles moved as a whole, as a soft highlight does and noise does not."""
+    filled = 0
+    for old, new, step in zip(before.planes, after.planes, (4, 2, 2), strict=True):
+        least = cv2.erode(cv2.absdiff(old[::step], new[::step]), np.ones((2, 2 * step), np.uint8))
+        filled = max(filled, np.count_nonzero(least[1::2, step :: 2 * step] >= MIN_LEVELS))
+    return filled > 0.08 * tile_count
 
 
 def _apart(areas: list[Box]) -> list[Box]:

@@ -66,9 +66,7 @@ class _Plane:
             return None
         # A slice copies nothing, which pays once most of its bands are wanted.
         rows = slice(bands[0], bands[-1] + 1) if bands[-1] - bands[0] < 2 * len(bands) else bands
-        old, new = (
-            pixels[rows].reshape(-1, now.shape[1]) for pixels in (self._bands, now.reshape(self._bands.shape))
-        )
+        old, new = (pixels[rows].reshape(-1, now.shape[1]) for pixels in (self._bands, now.reshape(self._bands.shape)))
         limits = self.limits[rows]
         columns = cv2.absdiff(old, new).reshape(len(limits), self._side, -1).max(axis=1).reshape(limits.shape)
         over = (columns >= limits).view(self._word)[..., 0] != 0
