@@ -9,8 +9,16 @@ class VideoError(PegasusError):
     """A video cannot be read."""
 
 
+class ReadError(VideoError):
+    """The disk or the network failed while a video was being read, which another try may get past."""
+
+
 class StoreError(PegasusError):
     """A store is missing, unfinished, damaged or in the way."""
+
+
+class NotAStoreError(StoreError):
+    """No store was ever committed at this place."""
 
 
 class ModelError(PegasusError):

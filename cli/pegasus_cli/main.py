@@ -6,6 +6,7 @@ import click
 
 from pegasus.errors import PegasusError, UsageError
 from pegasus_cli.detect import detect
+from pegasus_cli.encode import encode
 from pegasus_cli.evaluate import evaluate
 from pegasus_cli.record import record
 
@@ -20,7 +21,7 @@ class _OneLineErrors(click.Group):
             raise failure from error
 
 
-@click.group(cls=_OneLineErrors, commands=[detect, evaluate])
+@click.group(cls=_OneLineErrors, commands=[encode, detect, evaluate])
 @click.version_option(package_name="pegasus-tokens")
 def main() -> None:
     """Turn screen recordings into short token sequences."""

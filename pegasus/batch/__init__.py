@@ -1,0 +1,1 @@
+"""Encoding files and folders: resume, the local pool and Ray."""

@@ -1,0 +1,77 @@
+"""From the inputs that a user names to a list of jobs, and what became of each."""
+
+from __future__ import annotations
+
+import os
+import zlib
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from pegasus.errors import UsageError
+from pegasus.locations import Where, is_local, locate, walk
+from pegasus.store.format import SUFFIX, Record
+
+VIDEO_SUFFIXES = tuple(
+    f".{suffix}"
+    for suffix in "mp4 m4v mov qt mkv webm avi wmv asf flv f4v ts mts m2ts mpg mpeg ogv 3gp gif ivf nut mxf y4m h264 264 hevc h265".split()  # noqa: SIM905
+)
+
+
+@dataclass(frozen=True)
+class Job:
+    video: Path
+    store: Path
+    name: str  # the store's path within the output folder
+
+
+@dataclass(frozen=True)
+class Outcome:
+    job: Job
+    status: Literal["encoded", "skipped", "failed"]
+    record: Record | None = None
+    error: str | None = None
+
+    @property
+    def problem(self) -> str | None:
+        """One line, if the video failed or only a part of it could be encoded."""
+        if self.record and self.record.state == "partial":
+            return f"{self.job.video}: only a part was encoded: {self.record.damage}"
+        return self.error
+
+
+def plan_jobs(inputs: Iterable[Where], out: Path, shard: tuple[int, int] = (0, 1)) -> tuple[list[Job], list[Outcome]]:
+    """This shard's jobs, and a failure for each folder that cannot be listed."""
+    index, count = shard
+    if not 0 <= index < count:
+        raise UsageError(f"shard {index}/{count} does not exist: shards count from 0 to N-1")
+    if is_local(out) and out.exists() and not out.is_dir():
+        raise UsageError(f"{out}: the output must be a folder")
+    jobs: dict[str, Job] = {}
+    failures: list[Outcome] = []
+
+    def unreadable(folder: Path, error: OSError) -> None:
+        failures.append(Outcome(Job(folder, out, ""), "failed", error=f"{folder}: cannot be listed: {error.strerror}"))
+
+    roots = [locate(each) for each in inputs]
+    for root in roots:
+        videos = [(root.name, root)]
+        if root.is_dir():
+            entries = walk(root, lambda name: not name.endswith(SUFFIX), unreadable)
+            videos = [(name, root / name) for name, is_folder in entries if not is_folder and is_video(name)]
+        for name, video in videos:
+            job = jobs.setdefault(name, Job(video, out / (name + SUFFIX), name + SUFFIX))
+            if job.video is not video and _resolved(job.video) != _resolved(video):
+                raise UsageError(f"{job.video} and {video} would both be written to {job.store}")
+    if not jobs and not failures:
+        raise UsageError(f"no videos in {', '.join(map(str, roots))}")
+    return [job for name, job in jobs.items() if zlib.crc32(os.fsencode(name)) % count == index], failures
+
+
+def is_video(name: str) -> bool:
+    return name.lower().endswith(VIDEO_SUFFIXES)
+
+
+def _resolved(video: Path) -> str:
+    return os.path.realpath(video) if is_local(video) else str(video)

@@ -1,0 +1,59 @@
+"""How a store names its video, and how the video is found and recognised again."""
+
+from __future__ import annotations
+
+import hashlib
+import os
+import posixpath
+from collections.abc import Iterator
+from contextlib import nullcontext
+from pathlib import Path
+
+from pegasus.errors import VideoError
+from pegasus.locations import is_local, retried, size_and_time
+from pegasus.store.format import Source
+
+READ_BYTES = 8 << 20
+
+
+def relative_name(video: Path, store: Path) -> str:
+    """The video's path from the folder that holds the store; its bare name if no path leads there."""
+    if is_local(video) != is_local(store) or video.anchor not in ("", "/", store.absolute().anchor):
+        return video.name
+    if is_local(video):
+        return Path(os.path.relpath(video.parent.resolve() / video.name, store.parent.resolve())).as_posix()
+    return posixpath.relpath(video.as_posix(), store.parent.as_posix())
+
+
+def read_through(video: Path, copy: Path | None = None) -> Iterator[str]:
+    """Read a file, copying it if asked. It yields "" as it goes, to show that it is alive, and last the SHA-256."""
+    digest = hashlib.sha256()
+    with video.open("rb") as file, copy.open("wb") if copy else nullcontext() as target:
+        while block := file.read(READ_BYTES):
+            digest.update(block)
+            if target:
+                target.write(block)
+            yield ""
+    yield digest.hexdigest()
+
+
+def is_same_video(video: Path, source: Source, at_its_place: bool = True) -> bool:
+    """At its recorded place, a file's size and time vouch for it. A copy or a touched file is hashed."""
+    size_bytes, modified_s = size_and_time(video)
+    if size_bytes != source.size_bytes:
+        return False
+    return (at_its_place and modified_s == source.modified_s) or retried(
+        lambda: max(read_through(video))
+    ) == source.sha256
+
+
+def find_video(store: Path, source: Source | None, video_root: Path | None = None) -> Path:
+    """The checked video of a store. `video_root` is a folder to look in if the videos have moved."""
+    if source is None:
+        raise VideoError(f"{store}: it was not made from a file")
+    parts = [part for part in source.path.split("/") if part != ".."]
+    places = [video_root.joinpath(*parts[skipped:]) for skipped in range(len(parts))] if video_root else []
+    for video in [*places, store.parent / source.path]:
+        if video.is_file() and is_same_video(video, source):
+            return video
+    raise VideoError(f"{store}: its video {source.path} has moved or changed; name its folder with --video-root")

@@ -1,0 +1,157 @@
+"""Windows of tokens from a folder of stores, for torch's DataLoader."""
+
+from __future__ import annotations
+
+import warnings
+from collections import OrderedDict
+from typing import Any
+
+import numpy as np
+import pyarrow.compute
+
+from pegasus.boundaries.regions import MAX_BOXES
+from pegasus.errors import NotAStoreError, StoreError
+from pegasus.locations import Where, locate
+from pegasus.store.index import Index, read_index
+from pegasus.store.layouts import Layout, check_layout, present_slots
+from pegasus.store.reader import StoreReader
+from pegasus.store.sequence import Sequence, build_sequence
+from pegasus.store.tables import named
+from pegasus.tokens.steps import NONE, SUMMARIES
+
+DEFAULT_MAX_TOKENS = 2048
+OPEN_STORES = 8
+
+
+class TokenDataset:
+    """A map-style dataset. Windows hold `events` events each, or as many as surely fit in `max_tokens`.
+
+    An item is a dict of NumPy arrays, padded to `length` rows: `tokens`, `mask`, `kind` (an index into `KINDS`),
+    `time_s`, `box` (fractions of the frame) and `event`; and `recording`, its row in `index`.
+    `where` is a pyarrow expression over the index's columns. Ranks get equal shares, as distributed training needs,
+    so up to `world_size - 1` windows are served twice.
+    """
+
+    def __init__(
+        self,
+        folder: Where,
+        *,
+        layout: Layout = "full",
+        events: int | None = None,
+        max_tokens: int | None = None,
+        where: pyarrow.compute.Expression | None = None,
+        shuffle: bool = False,
+        seed: int = 0,
+        rank: int = 0,
+        world_size: int = 1,
+    ) -> None:
+        check_layout(layout)
+        if events is not None and (max_tokens is not None or events < 1):
+            raise ValueError(f"give a positive number of events or max_tokens, not both: got {events} and {max_tokens}")
+        if not 0 <= rank < world_size:
+            raise ValueError(f"rank must be 0 to {world_size - 1}, not {rank}")
+        self.index, self.layout, self._events = _usable_index(folder, where), layout, events
+        self._shuffle, self._seed, self._rank, self._world_size = shuffle, seed, rank, world_size
+        column = {name: self.index.table[name].to_numpy() for name in ("cells", "events", "steps", f"tokens_{layout}")}
+        cells = int(column["cells"].max())
+        opening, largest_step = cells + 2, cells + MAX_BOXES + SUMMARIES + 1
+        if events:
+            self.length = opening + events * largest_step + 2 * events  # the last is room for idle keyframes
+            windows = -(-column["events"] // events)
+        else:
+            self.length = DEFAULT_MAX_TOKENS if max_tokens is None else max_tokens
+            # A step belongs to the window in which its last token falls, so the index alone says how many there are.
+            self._stride = self.length - opening - largest_step
+            if self._stride < largest_step:
+                raise ValueError(f"max_tokens must be at least {opening + 2 * largest_step}, not {max_tokens}")
+            windows = -(-(column[f"tokens_{layout}"] - column["cells"] - 2) // self._stride)
+        self._firsts = np.concatenate([[0], np.cumsum(np.maximum(windows, 1))])
+        self._open: OrderedDict[int, tuple[StoreReader, np.ndarray]] = OrderedDict()
+        self.set_epoch(0)
+
+    def set_epoch(self, epoch: int) -> None:
+        """Shuffle anew. Call it on every rank before each epoch."""
+        count = int(self._firsts[-1])
+        order = np.random.default_rng([self._seed, epoch]).permutation(count) if self._shuffle else np.arange(count)
+        self._order = np.resize(order, -(-count // self._world_size) * self._world_size)[self._rank :: self._world_size]
+
+    def __len__(self) -> int:
+        return len(self._order)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return self.__dict__ | {"_open": OrderedDict()}
+
+    def __getitem__(self, item: int) -> dict[str, np.ndarray]:
+        recording, sequence = self.window(item)
+        arrays = {
+            "tokens": sequence.tokens,
+            "mask": np.ones(len(sequence), bool),
+            "kind": sequence.kind_index.astype(np.int64),
+            "time_s": sequence.time_s,
+            "box": sequence.box_shares,
+            "event": sequence.event,
+        }
+        padded = {name: _padded(array, self.length, NONE if name == "event" else 0) for name, array in arrays.items()}
+        return padded | {"recording": np.array(recording)}
+
+    def window(self, item: int) -> tuple[int, Sequence]:
+        """An item's row in `index`, and its sequence without padding."""
+        number = self._order[item]
+        recording = int(np.searchsorted(self._firsts, number, side="right")) - 1
+        store, edges = self._opened(recording)
+        first, stop = edges[number - self._firsts[recording] :][:2].tolist()
+        sequence = build_sequence(store, store.grid, store.basis, self.layout, first, stop)
+        if len(sequence) > self.length:
+            sequence = _fewer_keyframes(sequence, self.length)
+        return recording, sequence
+
+    def _opened(self, recording: int) -> tuple[StoreReader, np.ndarray]:
+        """A store, and the step at which each of its windows begins."""
+        if recording not in self._open:
+            store, table = StoreReader(self.index.store(recording)), self.index.table
+            if (store.record.counts.steps, store.record.heads) != (
+                table["steps"][recording].as_py(),
+                table["heads"][recording].as_py(),
+            ):
+                raise StoreError(f"{store.path}: it has changed since the folder's index was read; run `pegasus index`")
+            steps, windows = store.read("steps"), np.arange(1, np.diff(self._firsts[recording:][:2])[0])
+            if self._events:
+                inner = np.flatnonzero(named(steps)["event"] != NONE)[windows * self._events]
+            else:
+                ends = np.cumsum(present_slots(steps, store.read("rows"), store.grid, self.layout)[1:].sum(axis=1))
+                inner = 1 + np.searchsorted(ends, windows * self._stride, side="right")
+            self._open[recording] = store, np.concatenate([[1], inner, [len(steps)]])
+            if len(self._open) > OPEN_STORES:
+                self._open.popitem(last=False)
+        return self._open[recording]
+
+
+def _usable_index(folder: Where, where: pyarrow.compute.Expression | None) -> Index:
+    index = read_index(locate(folder))
+    for problem in index.problems:
+        if not isinstance(problem, NotAStoreError) or not len(index.table):
+            raise problem
+        warnings.warn(f"left out: {problem}", stacklevel=3)
+    table = index.table if where is None else index.table.filter(where)
+    if not len(table):
+        raise StoreError(f"{folder}: no stores{'' if where is None else f' match {where}'}")
+    for column in ("backbone", "heads"):
+        if len(fingerprints := table[column].unique()) > 1:
+            paths = [table["path"][table[column].to_pylist().index(each)] for each in fingerprints.to_pylist()[:2]]
+            raise StoreError(
+                f"{folder}: {paths[0]} and {paths[1]} differ in their {column}, so their tokens cannot be mixed"
+            )
+    return Index(index.root, table, [])
+
+
+def _fewer_keyframes(sequence: Sequence, length: int) -> Sequence:
+    """Thin out the idle steps of a window whose events lie far apart. Each has a keyframe and a separator."""
+    idle = np.unique(sequence.step[(sequence.event == NONE) & (sequence.step > 0)])
+    dropped = idle[np.linspace(0, len(idle), -(-(len(sequence) - length) // 2), endpoint=False).astype(int)]
+    return sequence.select(np.flatnonzero(~np.isin(sequence.step, dropped)))
+
+
+def _padded(array: np.ndarray, length: int, value: int) -> np.ndarray:
+    padded = np.empty((length, *array.shape[1:]), array.dtype)
+    padded[: len(array)], padded[len(array) :] = array, value
+    return padded

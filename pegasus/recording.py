@@ -1,0 +1,78 @@
+"""An encoded recording, as users hold it."""
+
+from __future__ import annotations
+
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+
+from pegasus.locations import Where, locate
+from pegasus.store.budget import trim
+from pegasus.store.format import Record
+from pegasus.store.layouts import Layout
+from pegasus.store.pixels import settled_picture
+from pegasus.store.reader import StoreReader
+from pegasus.store.sequence import Sequence, build_sequence, step_range
+from pegasus.store.tables import read_events
+from pegasus.tokens.steps import RecordedEvent
+
+
+class Recording:
+    """Arrays are read, and checked, as they are needed."""
+
+    def __init__(self, path: Where) -> None:
+        self.path: Path = locate(path)
+        self.store = StoreReader(self.path)
+
+    def __repr__(self) -> str:
+        return f"Recording({str(self.path)!r}, {self.duration_s:.1f} s, {self.record.counts.events} events)"
+
+    @property
+    def record(self) -> Record:
+        """The source, settings, model and counts."""
+        return self.store.record
+
+    @property
+    def duration_s(self) -> float:
+        return self.record.duration_s
+
+    @property
+    def size(self) -> tuple[int, int]:
+        """The displayed width and height, which boxes refer to."""
+        return self.store.grid.width, self.store.grid.height
+
+    @property
+    def partial(self) -> bool:
+        """Whether a part of the video is missing, because it was damaged or its writer has not finished."""
+        return self.record.state != "complete"
+
+    @cached_property
+    def events(self) -> list[RecordedEvent]:
+        return [event for event in read_events(self.store.read("steps")) if event]
+
+    def sequence(
+        self,
+        layout: Layout = "full",
+        *,
+        start_s: float | None = None,
+        end_s: float | None = None,
+        max_tokens: int | None = None,
+    ) -> Sequence:
+        """The whole grid as it stood at `start_s`, then the steps that start from then until before `end_s`."""
+        first, stop = step_range(self.store.read("steps"), start_s, end_s)
+        sequence = build_sequence(self.store, self.store.grid, self.store.basis, layout, first, stop, start_s)
+        return sequence if max_tokens is None else trim(sequence, max_tokens)
+
+    def reconstruct(self, time_s: float) -> np.ndarray:
+        """The settled screen at that time, as (height, width, 3) uint8 RGB. It needs the pixel layer."""
+        return settled_picture(self.store, time_s).rgb()
+
+    def verify(self) -> None:
+        """Check every chunk. Damage raises `StoreError`."""
+        self.store.verify()
+
+
+def load(path: Where) -> Recording:
+    """Open a store, at a path or an fsspec URL."""
+    return Recording(path)

@@ -1,0 +1,54 @@
+"""The settled screen at any time, from a store's pixel layer."""
+
+from __future__ import annotations
+
+from collections import deque
+from collections.abc import Iterator
+from itertools import pairwise
+
+import numpy as np
+
+from pegasus.errors import StoreError
+from pegasus.store.reader import StoreReader
+from pegasus.store.tables import named
+from pegasus.video.picture import Picture
+from pegasus.video.settled import decode_settled
+
+TIME_SLACK_S = 1e-4  # a time that was printed and typed back has been rounded
+
+
+def settled_picture(store: StoreReader, time_s: float) -> Picture:
+    """While an event is under way this is its before-frame, and from its end on, its after-frame."""
+    if not 0 <= time_s <= store.record.duration_s + TIME_SLACK_S:
+        raise StoreError(
+            f"{store.path}: {time_s} s is outside the recording, which lasts {store.record.duration_s:.3f} s"
+        )
+    steps = _steps(store)
+    time_s += TIME_SLACK_S
+    index = max(int(np.searchsorted(np.maximum.accumulate(np.fmin(steps["time_s"], steps["before_s"])), time_s)) - 1, 0)
+    step = steps[index]
+    # One event's after-frame may be the next one's before-frame, so either gives the same picture.
+    end = step["pixels_after"] if time_s < step["end_s"] else step["pixels_end"]
+    first = np.flatnonzero(steps["pixels_key"][: index + 1])[-1]
+    return deque(_pictures(store, steps[first : index + 1], end), maxlen=1)[0]
+
+
+def settled_pictures(store: StoreReader) -> Iterator[tuple[float, Picture]]:
+    """Every stored picture, with the time of the frame that it was made from."""
+    steps = _steps(store)
+    times_s = np.column_stack(
+        [steps["before_s"], np.where(np.isnan(steps["after_s"]), steps["time_s"], steps["after_s"])]
+    )
+    return zip(times_s[~np.isnan(times_s)].tolist(), _pictures(store, steps, np.inf), strict=True)
+
+
+def _steps(store: StoreReader) -> np.ndarray:
+    if "pixels" not in store.record.arrays:
+        raise StoreError(f"{store.path}: pictures need the pixel layer; encode again with --pixels --overwrite")
+    return named(store.read("steps"))
+
+
+def _pictures(store: StoreReader, steps: np.ndarray, end: float) -> Iterator[Picture]:
+    edges = np.unique([steps[name] for name in ("pixels_start", "pixels_after", "pixels_end")]).astype(int)
+    packets = (store.read("pixels", start, stop).tobytes() for start, stop in pairwise(edges[edges <= end].tolist()))
+    return (picture.crop(store.grid.frame) for picture in decode_settled(packets))

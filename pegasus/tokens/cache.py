@@ -1,0 +1,51 @@
+"""Number the images of one recording, giving one number to those that differ only by codec noise."""
+
+from __future__ import annotations
+
+import cv2
+import numpy as np
+
+CACHE_IMAGES = 1024
+MEAN_LEVELS = 0.6  # noise averages to less than this; a faint change of colour does not
+THUMBNAIL_PX = 4
+MAX_CANDIDATES = 4
+
+
+def alike(first: np.ndarray, second: np.ndarray, peak_levels: float) -> bool:
+    return (
+        cv2.norm(first, second, cv2.NORM_INF) <= peak_levels
+        and cv2.norm(first, second, cv2.NORM_L1) <= MEAN_LEVELS * first.size
+    )
+
+
+class ImageCache:
+    """Remembers the last `CACHE_IMAGES` images that were given a number of their own."""
+
+    def __init__(self, reuse: bool) -> None:
+        self._reuse = reuse
+        self._count = 0
+        self._entries: dict[int, tuple[int, np.ndarray]] = {}  # by place in the ring
+        self._thumbnails = np.zeros((CACHE_IMAGES, 3 * THUMBNAIL_PX**2), np.int16)
+        self._sides_px = np.zeros(CACHE_IMAGES, int)
+        self._new: list[np.ndarray] = []
+
+    def number(self, image: np.ndarray, peak_levels: float) -> tuple[int, np.ndarray]:
+        """The image's number, and the pixels that were or will be embedded under that number."""
+        thumbnail = cv2.resize(image, (THUMBNAIL_PX, THUMBNAIL_PX), interpolation=cv2.INTER_AREA).ravel()
+        if self._reuse:
+            places = np.flatnonzero(self._sides_px == len(image))
+            distances = np.abs(self._thumbnails[places] - thumbnail).sum(axis=1)
+            for place in places[np.argsort(distances, kind="stable")[:MAX_CANDIDATES]]:
+                if alike(self._entries[place][1], image, peak_levels):
+                    return self._entries[place]
+        place = self._count % CACHE_IMAGES
+        self._entries[place] = self._count, image.copy()
+        self._thumbnails[place], self._sides_px[place] = thumbnail, len(image)
+        self._new.append(self._entries[place][1])
+        self._count += 1
+        return self._entries[place]
+
+    def take_new(self) -> list[np.ndarray]:
+        """The images numbered since the last call."""
+        new, self._new = self._new, []
+        return new

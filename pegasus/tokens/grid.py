@@ -1,0 +1,88 @@
+"""Which parts of a frame the backbone sees, and at what size."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from pegasus.geometry import Box
+from pegasus.tokens.settings import TokenSettings
+
+REGION_MARGIN_PX = 4
+MIN_REGION_PX = 32  # a lone character means more with its neighbours
+
+
+@dataclass(frozen=True)
+class Grid:
+    """The cells of a frame, row by row, and the input sizes of cells and regions."""
+
+    width: int
+    height: int
+    columns: int
+    rows: int
+    cell_px: int
+    region_px: tuple[int, ...]
+
+    @classmethod
+    def fit(cls, frame: Box, settings: TokenSettings) -> Grid:
+        """Trade the number of cells against their squareness: 8x4 for 16:9, 6x5 for 4:3, 4x8 for portrait."""
+        most = settings.max_cells
+
+        def cost(shape: tuple[int, int]) -> float:
+            stretch = math.log(frame.width * shape[1] / (frame.height * shape[0]))
+            return abs(stretch) + 3 * math.log(most / math.prod(shape))
+
+        shapes = [
+            (min(columns, frame.width), min(rows, frame.height))
+            for columns in range(1, most + 1)
+            for rows in range(1, most // columns + 1)
+        ]
+        return cls(frame.width, frame.height, *min(shapes, key=cost), settings.cell_px, settings.region_px)
+
+    def __len__(self) -> int:
+        return self.columns * self.rows
+
+    @property
+    def frame(self) -> Box:
+        return Box(0, 0, self.width, self.height)
+
+    @cached_property
+    def cells(self) -> np.ndarray:
+        """(cells, 4) boxes."""
+        xs = np.rint(np.linspace(0, self.width, self.columns + 1))
+        ys = np.rint(np.linspace(0, self.height, self.rows + 1))
+        corners = [*np.meshgrid(xs[:-1], ys[:-1]), *np.meshgrid(xs[1:], ys[1:])]
+        return np.stack(corners, axis=-1).reshape(-1, 4).astype(np.int32)
+
+    def crops(self, boxes: np.ndarray) -> np.ndarray:
+        """For (..., 4) changed boxes, the part of the frame to embed. Corners are even, as colour planes need."""
+        low, high = boxes[..., :2], boxes[..., 2:]
+        margin = np.maximum(REGION_MARGIN_PX, (MIN_REGION_PX - (high - low)) // 2)
+        corners = np.concatenate([(low - margin) // 2 * 2, (high + margin + 1) // 2 * 2], axis=-1)
+        return corners.clip(0, [self.width, self.height] * 2)
+
+    def input_px(self, crops: np.ndarray) -> np.ndarray:
+        """The largest input size that each crop's area fills, or else the smallest."""
+        sizes_px = np.sort(self.region_px)
+        filled = np.searchsorted(sizes_px**2, _sides(crops).prod(axis=-1), side="right")
+        return sizes_px[np.maximum(filled - 1, 0)]
+
+    def touched(self, boxes: np.ndarray) -> np.ndarray:
+        """(..., regions, 4) boxes to (..., cells): whether any box reaches into the cell. Unused boxes are zeros."""
+        boxes = boxes[..., None, :]
+        overlap = (boxes[..., :2] < self.cells[:, 2:]) & (boxes[..., 2:] > self.cells[:, :2])
+        return overlap.all(axis=-1).any(axis=-2)
+
+    def covered(self, boxes: np.ndarray) -> np.ndarray:
+        """Like `touched`: whether a box holds the whole cell and is embedded in at least as much detail."""
+        crops, boxes = self.crops(boxes), boxes[..., None, :]
+        holds = (boxes[..., :2] <= self.cells[:, :2]) & (boxes[..., 2:] >= self.cells[:, 2:])
+        widest_px = _sides(crops) * self.cell_px / self.input_px(crops)[..., None]
+        return (holds & (widest_px[..., None, :] <= _sides(self.cells))).all(axis=-1).any(axis=-2)
+
+
+def _sides(boxes: np.ndarray) -> np.ndarray:
+    return boxes[..., 2:].astype(np.int64) - boxes[..., :2]
