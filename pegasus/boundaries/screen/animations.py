@@ -70,14 +70,20 @@ class Animations:
         self._chain_of: dict[Blob, _Chain] = {}
         self._last_tip: tuple[int, int] | None = None
 
-    def observe(self, step: Step, interval_s: float) -> None:
+    @property
+    def busy(self) -> list[Box]:
+        """Where something has been stirring for a while, in too little room to hide a travelling pointer for long."""
+        extents = (chain.habit.extent for chain in self._chains if chain.last_s - chain.first_s > 1.5)
+        return [box.padded(10) for box in extents if box.area < 0.25 * self._screen.area]
+
+    def observe(self, step: Step) -> None:
         """Link the newest step's blobs to earlier ones."""
         tip = step.pointer.tip if step.pointer else None
         pointer_moved, self._last_tip = tip != self._last_tip, tip
         blobs = [blob for blob in step.blobs if blob.role is Role.ACTION]
         if not blobs:
             return
-        gap_s = max(LINK_GAP_S, 1.5 * interval_s)
+        gap_s = max(LINK_GAP_S, 1.5 * step.interval_s)
         live = [chain for chain in self._chains if step.time_s - chain.last_s <= gap_s]
         links = [next((chain for chain in live if _links(chain, blob)), None) for blob in blobs]
         for blob, link in zip(blobs, links, strict=True):

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 from collections import deque
-from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -14,9 +13,8 @@ from pegasus.boundaries.protocol import Event
 from pegasus.boundaries.regions import cover, merge_boxes
 from pegasus.boundaries.screen.difference import working_picture
 from pegasus.boundaries.screen.edits import edit_flags
-from pegasus.boundaries.screen.runs import typing_advance_px
+from pegasus.boundaries.screen.runs import is_outcome, typing_advance_px
 from pegasus.boundaries.screen.steps import Blob, Role, Sighting, Step
-from pegasus.boundaries.screen.tickers import has_caret_moved
 from pegasus.boundaries.settings import DetectorSettings
 from pegasus.geometry import Box, hull
 from pegasus.video.picture import Frame
@@ -25,7 +23,6 @@ SETTLE_S = 0.1  # codecs sharpen, and fades finish, just after the last change t
 FADE_LEAD_S = 0.4  # a fade is under way for about this long before it can be measured
 FAINT_LEVELS = 20
 FLASH_S = 0.05
-FAINT_ECHO = 3.0  # in log score below the event's peak: a late touch-up, not a new action
 
 
 @dataclass
@@ -40,6 +37,7 @@ class _Burst:
     after: Frame | None = None
     peak_score: float = 0.0
     jumped: bool = False
+    keystrokes: int = 0
     scrolled: tuple[float, Box] | None = None
     recent: deque[Blob] = field(default_factory=lambda: deque(maxlen=24))
     boxes: list[Box] = field(default_factory=list)
@@ -47,6 +45,10 @@ class _Burst:
     @property
     def end_s(self) -> float:
         return self.last.time_s if self.last else self.start_s
+
+    @property
+    def latest(self) -> list[Blob]:
+        return [blob for blob in self.recent if self.end_s - blob.time_s < 0.15]
 
 
 class Bursts:
@@ -56,15 +58,15 @@ class Bursts:
         self._pointer: Sighting | None = None
         self._open: _Burst | None = None
 
-    def add(self, step: Step, ahead: Sequence[Step], interval_s: float) -> list[Event]:
+    def add(self, step: Step) -> list[Event]:
         """Take the next step, with its roles decided, and return the events that it ends."""
         blobs = [blob for blob in step.blobs if blob.role is Role.ACTION]
-        if self._open and not blobs:
+        if self._open and self._open.keystrokes:
             # A space shows only as the caret moving on.
-            spaces = [blob for blob in step.blobs if blob.role is Role.CARET and has_caret_moved(blob)]
-            blobs = [new for new in spaces if any(typing_advance_px(old, new) > 0 for old in _latest(self._open))]
+            carets = [blob for blob in step.blobs if blob.role is Role.CARET]
+            blobs += [caret for caret in carets if typing_advance_px(self._open.latest, [caret]) > 0]
         events = []
-        if self._open and not self._carries_on(self._open, step, blobs, ahead, interval_s):
+        if self._open and not self._carries_on(self._open, step, blobs):
             events += self.flush()
             blobs = [blob for blob in blobs if blob.role is Role.ACTION]
         if blobs:
@@ -90,25 +92,21 @@ class Bursts:
         event = self._event(burst)
         return [event] if event else []
 
-    def _carries_on(
-        self, burst: _Burst, step: Step, blobs: list[Blob], ahead: Sequence[Step], interval_s: float
-    ) -> bool:
+    def _carries_on(self, burst: _Burst, step: Step, blobs: list[Blob]) -> bool:
         settings = self._settings
-        pause_s = step.time_s - burst.end_s - interval_s
-        if burst.after and self._is_next_click(burst, step, blobs):
+        pause_s = step.time_s - burst.end_s - step.interval_s
+        if not burst.after or burst.after.time_s < burst.end_s:
+            return True  # no picture of its result has been held yet
+        if self._is_next_click(burst, step, blobs):
             return False
-        if pause_s <= settings.merge_s or not burst.after or burst.after.time_s < burst.end_s:
+        if pause_s <= settings.merge_s:
             return True
         if pause_s > settings.run_s or not blobs:
             return pause_s <= settings.run_s
         assert burst.last
         if _travel_px(burst.last.pointer, step.pointer) > 12:
             return False
-        if burst.scrolled and step.scrolled and burst.end_s - burst.scrolled[0] < 0.3:
-            return step.scrolled.iou(burst.scrolled[1]) > 0.4 and pause_s <= 0.6 * settings.run_s
-        advances_px = [typing_advance_px(old, new) for old in _latest(burst) for new in blobs]
-        # A deletion belongs to the run only if it follows at once, as a slip's correction does.
-        return any(advance_px > 0 or (advance_px and pause_s <= settings.run_s / 2) for advance_px in advances_px)
+        return pause_s <= settings.run_s * _patience(burst, step, blobs)
 
     def _is_next_click(self, burst: _Burst, step: Step, blobs: list[Blob]) -> bool:
         """Whether the pointer has gone elsewhere and acted there while this event was still fading out."""
@@ -139,6 +137,7 @@ class Bursts:
         return [event] if event else []
 
     def _extend(self, burst: _Burst, step: Step, blobs: list[Blob]) -> None:
+        burst.keystrokes += typing_advance_px(burst.latest, blobs) > 0
         burst.last = step
         if step.dragging or not burst.anchor or step.time_s - burst.start_s < 0.1:
             burst.anchor = step.pointer
@@ -177,8 +176,17 @@ class Bursts:
         return Box(shown.x0, shown.y0, x1, y1).clipped(frame)
 
 
-def _latest(burst: _Burst) -> list[Blob]:
-    return [blob for blob in burst.recent if burst.end_s - blob.time_s < 0.15]
+def _patience(burst: _Burst, step: Step, blobs: list[Blob]) -> float:
+    """The share of the longest pause after which these blobs still belong to the burst's action."""
+    latest = burst.latest
+    if typing_advance_px(latest, blobs) > 0:
+        return 1.0
+    if is_outcome(latest, blobs) and burst.end_s - burst.start_s < 0.3:
+        return 0.8
+    if burst.scrolled and step.scrolled and burst.end_s - burst.scrolled[0] < 0.3:
+        return 0.48 * (step.scrolled.iou(burst.scrolled[1]) > 0.4)
+    # A correction, a completion or the closing Enter follows at the pace of the typing.
+    return 0.4 * (burst.keystrokes >= 2)
 
 
 def _travel_px(first: Sighting | None, second: Sighting | None) -> float:

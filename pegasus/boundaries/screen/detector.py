@@ -89,30 +89,25 @@ class _Run:
             events += self._judge(ended=True)
         return events + self._bursts.flush()
 
-    @property
-    def _interval_s(self) -> float:
-        """The video's frame interval, which a variable rate shows only when something moves."""
-        return min(self._intervals_s)
-
     def _analyse(self, frame: Frame) -> None:
         previous, unchanged = self._working, frame.picture is self._analysed.picture
         self._working = previous if unchanged else working_picture(frame.picture, self._scale)
         self._intervals_s.append(min(max(frame.time_s - self._analysed.time_s, MIN_INTERVAL_S), MAX_INTERVAL_S))
         self._analysed = frame
-        step = Step(frame.time_s, frame, self._differ.blobs(self._working, frame.time_s))
+        step = Step(frame.time_s, min(self._intervals_s), frame, self._differ.blobs(self._working, frame.time_s))
         threshold = self._threshold.value
         for blob in step.blobs:
             if blob.score < threshold:
                 blob.role = Role.NOISE
         weak = [blob.score for blob in step.blobs if blob.score < self._settings.score_ceiling]
         self._threshold.add(max(weak, default=0.0), frame.time_s)
-        self._pointer.observe(step, previous.y, self._working.y, self._interval_s)
+        self._pointer.observe(step, previous.y, self._working.y, self._animations.busy)
         largest = max((blob.box for blob in step.blobs), key=lambda box: box.area, default=None)
         if largest and largest.area > 0.02 * previous.box.area and largest.height > 90:
             step.scrolled = (
                 largest if has_scrolled(previous.y[largest.slices], self._working.y[largest.slices]) else None
             )
-        self._animations.observe(step, self._interval_s)
+        self._animations.observe(step)
         self._release_picture(step)
         self._waiting.append(step)
 
@@ -130,18 +125,18 @@ class _Run:
             self._changed_s = step.time_s
 
     def _judge(self, ended: bool) -> list[Event]:
-        step, interval_s = self._waiting[0], self._interval_s
+        step = self._waiting[0]
         if any(blob.role is Role.ACTION for blob in step.blobs):
             around = [*self._judged, *self._waiting]
             self._tickers.mark_carets(step, around)
             self._animations.mark(step, self._analysed.time_s, ended)
             self._tickers.mark_trim(step, around)
-            self._hovers.mark(step, around, interval_s)
-            self._tickers.mark_clocks(step, around, interval_s)
+            self._hovers.mark(step, around)
+            self._tickers.mark_clocks(step, around)
         elif step.blobs:
             self._animations.mark(step, self._analysed.time_s, ended)
         self._waiting.popleft()
-        events = self._bursts.add(step, self._waiting, interval_s)
+        events = self._bursts.add(step)
         step.frame = None
         self._judged.append(step)
         while step.time_s - self._judged[0].time_s > HISTORY_S:

@@ -10,7 +10,7 @@ import numpy as np
 from pegasus.boundaries.pixels import MIN_LEVELS, changed_pixels, lab_distance
 from pegasus.boundaries.regions import TILE_PX, components, tile_groups
 from pegasus.boundaries.screen.reference import Reference
-from pegasus.boundaries.screen.steps import STRONG_LEVELS, Blob
+from pegasus.boundaries.screen.steps import STRONG_LEVELS, Blob, Role
 from pegasus.geometry import Box, hull
 from pegasus.video.picture import Picture
 
@@ -20,6 +20,8 @@ MAX_AREAS = 10
 SWEEPING_SHARE = 0.12  # a change over this share of the screen is measured by tiles, not pixels
 REFRESH_S = 1.5  # change accumulates for this long, so that a slow fade adds up
 KEYFRAME_STRICTNESS = 1.8
+DOUBTFUL_SCORE = 7.8
+RECODED_SHARE = 0.27
 
 
 def working_scale(frame: Box) -> int:
@@ -84,9 +86,21 @@ class Differ:
     def _blob(self, picture: Picture, box: Box, mask: np.ndarray, time_s: float) -> Blob:
         before, after = self._reference.picture.crop(box), picture.crop(box)
         blob = Blob(time_s, box, np.count_nonzero(mask), math.log1p(lab_distance(before, after, mask)))
-        if box.area < 2 * SWEEPING_SHARE * picture.box.area:
+        if blob.score < DOUBTFUL_SCORE and self._is_recoded(picture, blob):
+            blob.role = Role.NOISE
+        elif box.area < 2 * SWEEPING_SHARE * picture.box.area:
             blob.mask, blob.before, blob.after = mask, before.y.copy(), after.y.copy()
         return blob
+
+    def _is_recoded(self, picture: Picture, blob: Blob) -> bool:
+        """Whether a weak, ragged change lies beside much stronger edges that stayed, which is where codecs err."""
+        if min(blob.box.width, blob.box.height) >= TILE_PX and blob.pixel_count > 0.75 * blob.box.area:
+            return False
+        area = blob.box.padded(TILE_PX).clipped(picture.box)
+        before, after = self._reference.picture.crop(area), picture.crop(area)
+        luma, *chroma = (cv2.norm(*pair, cv2.NORM_INF) for pair in zip(before.planes, after.planes, strict=True))
+        contrast = min(int(crop.y.max()) - int(crop.y.min()) for crop in (before, after))
+        return max(luma, 1.5 * max(chroma)) < self._strictness * (MIN_LEVELS + RECODED_SHARE * contrast)
 
     def _sweeping(self, picture: Picture, tiles: np.ndarray, moved: np.ndarray, time_s: float) -> list[Blob]:
         """`moved` is the luma difference of every fourth row."""

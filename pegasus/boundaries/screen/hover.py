@@ -20,6 +20,7 @@ MIN_TRAVEL_PX = 4  # a hand shakes by less while it clicks
 FADE_GAP_S = 0.11
 FADE_S = 0.4
 GLIDE_GAP_S = 0.3
+STATUS_BAR_PX = 36
 
 
 class Hovers:
@@ -31,7 +32,8 @@ class Hovers:
             False,
         )  # until when the current glide is, or is not, a drag
 
-    def mark(self, step: Step, around: Sequence[Step], interval_s: float) -> None:
+    def mark(self, step: Step, around: Sequence[Step]) -> None:
+        interval_s = step.interval_s
         blobs = [blob for blob in step.blobs if blob.role is Role.ACTION]
         if not blobs:
             return
@@ -46,6 +48,9 @@ class Hovers:
         if touched and self._is_drag(step, around, interval_s):
             step.dragging = True
             return
+        for blob in blobs if prompt else ():
+            if blob.box.y0 >= self._screen.y1 - STATUS_BAR_PX and blob not in touched:
+                blob.role = Role.TRIM  # a status bar that reports where the pointer is
         self._lit = [(began_s, lit) for began_s, lit in self._lit if step.time_s - began_s <= FADE_S + interval_s]
         for blob in sorted(blobs, key=lambda blob: blob not in touched):
             began_s = step.time_s if blob in touched else self._fading_since(blob, interval_s)
@@ -129,7 +134,9 @@ def _carries(glide: list[Step]) -> bool:
         shifts = np.subtract(pointer, old_pointer)[:2]
         axis = int(np.abs(shifts).argmax())
         edges = np.subtract(box, old)[axis::2]
-        paced += bool(shifts[axis] and edges.all() and np.abs(edges - shifts[axis]).min() <= 2 + abs(shifts[axis]) / 4)
+        paced += bool(
+            shifts[axis] and edges.all() and np.abs(edges - shifts[axis]).min() <= 2 + min(abs(shifts[axis]) / 4, 6)
+        )
     return paced >= max(4, 0.5 * len(held))
 
 
@@ -143,9 +150,12 @@ def _paints(glide: list[Step]) -> bool:
     for blob in blobs:
         assert blob.before is not None and blob.after is not None
         net[blob.box.within(area)] += (blob.after.astype(np.int16) - blob.before) * blob.mask
-    kept: list[Box] = []
+    kept: list[Blob] = []
+    growths = set()
     for blob in blobs:
         stays = np.abs(net[blob.box.within(area)])[blob.mask] > 0.6 * blob.levels[blob.mask]
-        if stays.mean() > 0.6 and all(blob.box.share_in(box) < 0.6 for box in kept):
-            kept.append(blob.box)
-    return len(kept) >= 4
+        if stays.mean() > 0.6 and all(blob.box.share_in(old.box) < 0.6 for old in kept):
+            if any(old.time_s < blob.time_s and old.box.touches(blob.box, 16) for old in kept):
+                growths.add(blob.time_s)
+            kept.append(blob)
+    return len(growths) >= 3

@@ -13,7 +13,7 @@ from dataclasses import dataclass, field
 import cv2
 import numpy as np
 
-from pegasus.boundaries.screen.sprite import MAX_SIDE_PX, MIN_PIXELS, Sprite, marks
+from pegasus.boundaries.screen.sprite import MAX_SIDE_PX, MIN_PIXELS, Sprite, marks, nudge
 from pegasus.boundaries.screen.steps import STRONG_LEVELS, Blob, Role, Sighting, Step
 from pegasus.geometry import Box, hull
 
@@ -22,7 +22,7 @@ PROOF_TRAVEL_PX = 36  # further than a spinner's arc or a switch's knob goes
 GLIDE_GAP_S = 0.25
 DISTURBED_SHARE = 0.15  # of a resting sprite's pixels; a change underneath it touches fewer
 SEARCH_PX = 90
-MAX_TRIALS = 4
+MAX_TRIALS = 6
 MAX_KNOWN = 3
 RESTLESS_S = 8.0  # hands rest; something that moves for longer than this is an animation
 
@@ -57,15 +57,16 @@ class PointerTracker:
         self._before = self._now = np.zeros((0, 0), np.uint8)
         self._gap_s = GLIDE_GAP_S
 
-    def observe(self, step: Step, before: np.ndarray, now: np.ndarray, interval_s: float) -> None:
-        """Set the step's pointer and give the pointer's blobs their role. `before` and `now` are luma planes."""
-        self._before, self._now, self._gap_s = before, now, max(GLIDE_GAP_S, 1.5 * interval_s)
+    def observe(self, step: Step, before: np.ndarray, now: np.ndarray, busy: list[Box]) -> None:
+        """Set the step's pointer and give its blobs their role. The planes are luma; `busy` holds animations."""
+        self._before, self._now, self._gap_s = before, now, max(GLIDE_GAP_S, 1.5 * step.interval_s)
         for track in self._known:
             track.jumped = False
             if step.blobs:
                 self._follow(track, step)
         if step.blobs:
-            self._try_new_tracks(step)
+            self._try_new_tracks(step, busy)
+            self._claim_nudges(step)
         resting = [track for track in self._known if track.moved_s - track.set_off_s < RESTLESS_S]
         if resting:
             step.pointer = max(resting, key=lambda track: track.set_off_s).sighting
@@ -85,7 +86,8 @@ class PointerTracker:
         )
         same_shape = redrawn is not None and redrawn[0].unlikeness(track.sprite) < 1.12
         found = redrawn if same_shape else self._search(track, blobs, places)
-        if redrawn and not (found and (resting or track.carrying)):
+        # A known shape inside a much larger one is carrying something, such as a slider's thumb.
+        if redrawn and not (found and (resting or track.carrying or redrawn[1].area > 1.8 * found[1].area)):
             found = redrawn
         if found:
             self._move(track, *found, step.time_s)
@@ -97,6 +99,16 @@ class PointerTracker:
         left_over = _claim(blobs, [old_box, track.box])
         track.carrying = left_over and (resting or track.carrying)
         track.clean_moves = int(found is not None and not left_over and not resting)
+
+    def _claim_nudges(self, step: Step) -> None:
+        """A hand at rest still shakes by a pixel or two, which changes too little to be followed."""
+        for blob in step.blobs:
+            if blob.role is Role.ACTION and (shift := nudge(blob, self._before, self._now)):
+                blob.role = Role.POINTER
+                for track in self._known:
+                    box = track.box.moved(*shift)
+                    if track.moved_s < step.time_s and box.touches(blob.box) and box.share_in(self._screen) == 1:
+                        track.box = box
 
     def _disturbed(self, track: _Track) -> bool:
         now = self._now[track.box.slices]
@@ -185,9 +197,10 @@ class PointerTracker:
             time_s,
         )
 
-    def _try_new_tracks(self, step: Step) -> None:
+    def _try_new_tracks(self, step: Step, busy: list[Box]) -> None:
         self._trials = [track for track in self._trials if step.time_s - track.moved_s <= self._gap_s]
         blobs = [blob for blob in step.blobs if blob.role is Role.ACTION]
+        blobs = [blob for blob in blobs if all(blob.box.share_in(box) < 0.9 for box in busy)]
         # While a known pointer is on the move, there is no other to look for.
         if any(step.time_s == track.moved_s and track.moved_s - track.set_off_s < 2 for track in self._known):
             return
@@ -215,6 +228,8 @@ class PointerTracker:
         """Whether one upright shape left `hole` and came to `box`. Round things are radio buttons and ticks."""
         if box.height < max(11, 1.2 * box.width) or self._now[box.slices].std() < self._before[box.slices].std():
             return False
+        if abs(box.y1 - hole.y1) <= 3:
+            return False  # text that was pushed along its line
         hole = hole.padded(2).clipped(self._screen)
         match = sprite.find(self._before[hole.slices], self._now[hole.slices])
         return match is not None and match[1] < 0.15

@@ -2,11 +2,35 @@
 
 from __future__ import annotations
 
-from pegasus.boundaries.screen.steps import MAX_LINE_HEIGHT_PX, Blob
+from pegasus.boundaries.screen.steps import MAX_LINE_HEIGHT_PX, STRONG_LEVELS, Blob
 
 
-def typing_advance_px(earlier: Blob, later: Blob) -> int:
-    """How far the text's end moved if `later` is the next keystroke after `earlier`; otherwise zero."""
+def typing_advance_px(earlier: list[Blob], later: list[Blob]) -> int:
+    """How far the text's end moved on if `later` is the next keystroke after `earlier`; otherwise zero."""
+    # A counter in a status bar can move like typing, but then something else is the step's main change.
+    least_score = max((blob.score for blob in later), default=0.0) - 1.5
+    fresh = [new for new in later if new.score >= least_score and all(_moved(old, new) for old in earlier)]
+    return max((_advance_px(old, new) for old in earlier for new in fresh), default=0)
+
+
+def is_outcome(earlier: list[Blob], later: list[Blob]) -> bool:
+    """Whether a button lit up softly, and then the window that holds it went."""
+    return bool(earlier) and all(
+        old.peak_levels < 1.5 * STRONG_LEVELS
+        and any(old.box.share_in(new.box) == 1 and new.box.area > 10 * old.box.area for new in later)
+        for old in earlier
+    )
+
+
+def _moved(earlier: Blob, later: Blob) -> bool:
+    return (
+        abs(earlier.box.x0 - later.box.x0) > 1
+        or abs(earlier.box.x1 - later.box.x1) > 1
+        or (not earlier.box.touches(later.box))
+    )
+
+
+def _advance_px(earlier: Blob, later: Blob) -> int:
     old, new = earlier.box, later.box
     low, height = sorted((old.height, new.height))
     if height > min(MAX_LINE_HEIGHT_PX, 2 * low + 8) or min(old.y1, new.y1) - max(old.y0, new.y0) < 0.4 * low:
@@ -16,8 +40,9 @@ def typing_advance_px(earlier: Blob, later: Blob) -> int:
         old.width > 2 * old.height > 36 and earlier.is_hollow
     ):
         return 0
-    advance_px = new.x0 - old.x0
-    if old.width < 4 * height and advance_px * (new.x1 - old.x1) <= 0:
+    narrow = old.width < 4 * height
+    # Only the far edge moves after a space, which leaves the near edge where the caret was.
+    advance_px = new.x1 - old.x1 if narrow and abs(new.x0 - old.x0) < 2 else new.x0 - old.x0
+    if narrow and new.x1 <= old.x1:
         return 0
-    reach_px = 1.5 * max(height, 12) + (old.width if old.width < 4 * height else 0)
-    return advance_px if 2 <= abs(advance_px) <= reach_px else 0
+    return advance_px if 2 <= advance_px <= 1.5 * max(height, 12) + old.width * narrow else 0

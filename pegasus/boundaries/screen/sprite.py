@@ -16,6 +16,7 @@ MIN_PIXELS = 8
 MAX_SIDE_PX = 100
 MATCH_SHARE = 0.35  # of the squared error that the background would have
 OUTLINE_WEIGHT = 0.3
+NUDGE_PX = 3
 
 
 @dataclass(frozen=True, eq=False)
@@ -90,6 +91,23 @@ class Sprite:
         shares = (errors[0] + slack) / (np.minimum(errors[1], 1.5 * blank_error) + slack)
         remaining, _, (x, y), _ = cv2.minMaxLoc(shares)
         return (Box(x, y, x + width, y + height), remaining) if remaining < MATCH_SHARE else None
+
+
+def nudge(blob: Blob, before: np.ndarray, now: np.ndarray) -> tuple[int, int] | None:
+    """How far a small shape has slid, if that explains the blob. The arrays are whole luma planes."""
+    wider = blob.box.padded(NUDGE_PX)
+    if blob.mask is None or blob.box.side > MAX_SIDE_PX // 2 or min(blob.box.width, blob.box.height) < 7:
+        return None
+    if blob.peak_levels <= STRONG_LEVELS or wider.share_in(Box(0, 0, now.shape[1], len(now))) < 1:
+        return None
+    # It must hold both ways, or anything that vanished would pass for the background sliding over it.
+    forth, back = (
+        cv2.matchTemplate(source[wider.slices], target[blob.box.slices], cv2.TM_SQDIFF)
+        for source, target in ((now, before), (before, now))
+    )
+    errors = np.maximum(forth, back[::-1, ::-1])
+    least, _, (x, y), _ = cv2.minMaxLoc(errors)
+    return (x - NUDGE_PX, y - NUDGE_PX) if least < 0.25 * errors[NUDGE_PX, NUDGE_PX] else None
 
 
 def marks(blob: Blob) -> list[Box]:

@@ -95,6 +95,7 @@ class Step:
     """One analysed frame. Most give up their picture early, to bound memory."""
 
     time_s: float
+    interval_s: float  # between frames, which a variable rate shows only when something moves
     frame: Frame | None
     blobs: list[Blob] = field(default_factory=list)
     pointer: Sighting | None = None

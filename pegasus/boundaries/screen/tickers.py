@@ -33,20 +33,23 @@ class Tickers:
             for other in step.blobs
             if 0.2 < abs(other.time_s - blob.time_s) < 1.7 and other.box.iou(blob.box) > 0.6 and _is_block(other)
         ]
+        following = next((other for other in blinks if other.time_s > blob.time_s), None)
+        if following and _is_lettered(blob.before) and not _is_lettered(blob.after) and _is_blank(following):
+            return False  # it came down on a letter that is gone when it lifts
         if len(blinks) >= 2:
             self._block_caret = blob.core.shape
         # One that does not blink shows itself by leaving one place as it comes to another.
         shapes = [other.core.shape for other in blocks if other is not blob] + [self._block_caret or (0, 0)]
         return any(np.abs(np.subtract(shape, blob.core.shape)).max() <= 2 for shape in shapes)
 
-    def mark_clocks(self, step: Step, around: Sequence[Step], interval_s: float) -> None:
-        self._clocks = {box: seen_s for box, seen_s in self._clocks.items() if step.time_s - seen_s < 2.5}
+    def mark_clocks(self, step: Step, around: Sequence[Step]) -> None:
+        self._clocks = {box: seen_s for box, seen_s in self._clocks.items() if step.time_s - seen_s < 3.5}
         for blob in step.blobs:
             if blob.role is not Role.ACTION or blob.box.area > 0.3 * self._screen.area:
                 continue
             if step.scrolled or (step.pointer and step.pointer.box.touches(blob.box) and _is_text(blob)):
                 continue
-            if _ticks(blob, around, interval_s):
+            if _ticks(blob, around, step.interval_s):
                 self._clocks[blob.box] = step.time_s
                 blob.role = Role.CLOCK
             elif self._beside_clock(blob) or self._is_minute_clock(blob, step, around):
@@ -54,11 +57,12 @@ class Tickers:
 
     def _beside_clock(self, blob: Blob) -> bool:
         """The slower digits of a clock, which turn over together with the fastest."""
-        return _is_text(blob) and any(
-            abs((blob.time_s - seen_s + 0.5) % 1 - 0.5) < 0.1
-            and blob.box.share_in(Box(box.x0 - 7 * box.height, box.y0, box.x1, box.y1).padded(6)) > 0.8
-            for box, seen_s in self._clocks.items()
-        )
+        for box, seen_s in self._clocks.items() if _is_text(blob) else ():
+            height = max(box.height, blob.box.height)
+            face = Box(box.x0 - 7 * height, box.y1 - height, box.x1, box.y0 + height).padded(6)
+            if abs((blob.time_s - seen_s + 0.5) % 1 - 0.5) < 0.1 and blob.box.share_in(face) > 0.8:
+                return True
+        return False
 
     def _is_minute_clock(self, blob: Blob, step: Step, around: Sequence[Step]) -> bool:
         """Digits replaced by digits at the screen's top or bottom edge, with nothing else going on."""
@@ -86,7 +90,8 @@ class Tickers:
                 blob.role = Role.TRIM
 
     def _is_scrollbar(self, blob: Blob) -> bool:
-        return blob.box.width <= 16 and blob.box.height > max(MAX_LINE_HEIGHT_PX, 8 * blob.box.width)
+        long = blob.box.width <= 16 and blob.box.height > max(MAX_LINE_HEIGHT_PX, 8 * blob.box.width)
+        return long or (blob.box.x0 >= self._screen.x1 - 18 and blob.box.height > blob.box.width)
 
     def _is_bubble(self, blob: Blob, around: Sequence[Step]) -> bool:
         """A browser's link address, which fades in and out along the bottom edge."""
@@ -111,23 +116,23 @@ def _is_line_caret(blob: Blob) -> bool:
     """One upright line, or two where it has moved a little. The pointer may hide a part of it."""
     if blob.mask is None or blob.box.height > MAX_LINE_HEIGHT_PX or blob.box.width > 2 * blob.box.height:
         return False
+    assert blob.before is not None and blob.after is not None
+    if blob.peak_levels <= 12:
+        return blob.core.shape[1] <= 2 + len(blob.core) // 12 and len(blob.core) > 2 * blob.core.shape[1]
+    ink = blob.levels >= 0.3 * blob.peak_levels
+    heights = ink.sum(axis=0)
+    # The other columns, beyond the blur beside a line, hold whatever was typed or deleted.
+    lines = heights >= 0.7 * len(blob.core)
+    others = np.convolve(lines, (1, 1, 1))[1:-1] == 0
     height, width = blob.core.shape
     thickness = 2 + height // 12
+    if heights[others].sum() > 3 + height // 6:
+        return False
     if width <= thickness:
         return height >= 2 * width + 1
-    return height >= 8 and has_caret_moved(blob)
-
-
-def has_caret_moved(blob: Blob) -> bool:
-    """Whether one line went as another came, with nothing between: a letter would add ink."""
-    if blob.before is None or blob.after is None:
-        return False
     columns = (blob.after.astype(np.int16) - blob.before).sum(axis=0)
-    strength = np.abs(columns)
-    lines = np.count_nonzero(strength > 0.2 * strength.max())
-    balanced = abs(columns.sum()) < 0.15 * strength.sum()
-    upright = strength.max() > 0.6 * blob.peak_levels * len(blob.core)
-    return bool(balanced and upright and lines <= 2 * (2 + len(blob.core) // 16))
+    balanced = abs(columns.sum()) < 0.25 * np.abs(columns).sum()
+    return bool(height >= 8 and balanced and 0 < np.count_nonzero(lines) <= 2 * thickness)
 
 
 def _is_block(blob: Blob) -> bool:
@@ -139,13 +144,22 @@ def _is_block(blob: Blob) -> bool:
     return shaped and width >= 4 and np.count_nonzero(blob.core) > 0.7 * blob.core.size
 
 
+def _is_lettered(cell: np.ndarray | None) -> bool:
+    return cell is not None and min(cell.shape) > 4 and cell[2:-2, 2:-2].std() > 25
+
+
+def _is_blank(blob: Blob) -> bool:
+    return not _is_lettered(blob.before) and not _is_lettered(blob.after)
+
+
 def _ticks(blob: Blob, around: Sequence[Step], interval_s: float) -> bool:
     """Whether this place changes on a steady beat, which no hand keeps."""
     times_s = np.array(
         [
-            step.time_s - blob.time_s
+            other.time_s - blob.time_s
             for step in around
-            if any(other.role is not Role.POINTER and _same_place(other.box, blob.box) for other in step.blobs)
+            for other in step.blobs
+            if _same_place(other.box, blob.box) and other.role is not Role.POINTER and not _is_block(other)
         ]
     )
     # A tick may take a few frames to draw: count each from its first.
@@ -162,8 +176,9 @@ def _ticks(blob: Blob, around: Sequence[Step], interval_s: float) -> bool:
             last_s = 0.0
             while np.abs(misses_s := starts_s - last_s - direction * period_s).min() <= slack_s:
                 last_s, beats = starts_s[np.abs(misses_s).argmin()], beats + 1
-        seconds = abs(period_s - 1) <= slack_s
-        if beats >= (4 if seconds else 6) and beats >= 0.7 * len(starts_s):
+        # Few beats are seen at a video's ends, and digits are unlikely to be anything else.
+        likely = blob.box.width < 8 * blob.box.height or around[-1].time_s - around[0].time_s < 5
+        if beats >= (4 if likely and abs(period_s - 1) <= slack_s else 6) and beats >= 0.7 * len(starts_s):
             return True
     return False
 
