@@ -6,15 +6,39 @@ from typing import TYPE_CHECKING, Any
 from pegasus.errors import ModelError, PegasusError, StoreError, UsageError, VideoError
 
 if TYPE_CHECKING:
+    from pegasus.batch.reproject import reproject
+    from pegasus.batch.run import encode, encode_many
     from pegasus.boundaries import BoundaryDetector, DetectorSettings, Event, detect
+    from pegasus.dataset import TokenDataset
+    from pegasus.encoder import Encoder
+    from pegasus.recording import Recording, load
     from pegasus.settings import Settings
+    from pegasus.store.sequence import Sequence
+    from pegasus.tokens.model import Model
     from pegasus.tokens.settings import TokenSettings
+    from pegasus.tokens.steps import KINDS
+    from pegasus.video import Frame
+
+__all__ = [
+    "KINDS", "BoundaryDetector", "DetectorSettings", "Encoder", "Event", "Frame", "Model", "ModelError",
+    "PegasusError", "Recording", "Sequence", "Settings", "StoreError", "TokenDataset", "TokenSettings", "UsageError",
+    "VideoError", "detect", "encode", "encode_many", "load", "reproject",
+]  # fmt: skip
 
 # Names load on first use, so that no one waits for libraries that their job does not need.
 _HOMES = {
+    "batch.reproject": ("reproject",),
+    "batch.run": ("encode", "encode_many"),
     "boundaries": ("BoundaryDetector", "DetectorSettings", "Event", "detect"),
+    "dataset": ("TokenDataset",),
+    "encoder": ("Encoder",),
+    "recording": ("Recording", "load"),
     "settings": ("Settings",),
+    "store.sequence": ("Sequence",),
+    "tokens.model": ("Model",),
     "tokens.settings": ("TokenSettings",),
+    "tokens.steps": ("KINDS",),
+    "video": ("Frame",),
 }
 
 
@@ -23,3 +47,7 @@ def __getattr__(name: str) -> Any:
         if name in names:
             return getattr(import_module(f"{__name__}.{module}"), name)
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return __all__

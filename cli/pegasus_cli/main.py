@@ -8,7 +8,13 @@ from pegasus.errors import PegasusError, UsageError
 from pegasus_cli.detect import detect
 from pegasus_cli.encode import encode
 from pegasus_cli.evaluate import evaluate
+from pegasus_cli.index import index
+from pegasus_cli.info import info
+from pegasus_cli.reconstruct import reconstruct
 from pegasus_cli.record import record
+from pegasus_cli.reproject import reproject
+from pegasus_cli.train_heads import heads
+from pegasus_cli.verify import verify
 
 
 class _OneLineErrors(click.Group):
@@ -19,14 +25,18 @@ class _OneLineErrors(click.Group):
             failure = click.ClickException(str(error))
             failure.exit_code = 2 if isinstance(error, UsageError) else 1
             raise failure from error
+        except OSError as error:
+            if error.filename is None:
+                raise
+            raise click.ClickException(f"{error.filename}: {error.strerror}") from error
 
 
-@click.group(cls=_OneLineErrors, commands=[encode, detect, evaluate])
+@click.group(cls=_OneLineErrors, commands=[encode, detect, info, verify, index, reconstruct, reproject, evaluate])
 @click.version_option(package_name="pegasus-tokens")
 def main() -> None:
     """Turn screen recordings into short token sequences."""
 
 
-@main.group(commands=[record])
+@main.group(commands=[record, heads])
 def train() -> None:
     """Make training recordings and fit the heads."""

@@ -1,6 +1,8 @@
-"""Options that several commands share."""
+"""Options and output that several commands share."""
 
+import json
 from pathlib import Path
+from typing import Any
 
 import click
 
@@ -21,3 +23,23 @@ heads_option = click.option(
 )
 device_option = click.option("--device", help="cpu, cuda, cuda:N or mps.  [default: the fastest]")
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON, one object a line.")
+
+
+def print_facts(facts: dict[str, Any], as_json: bool, indent: str = "") -> None:
+    if as_json:
+        click.echo(json.dumps(facts))
+        return
+    width = max(map(len, facts), default=0)
+    for name, value in facts.items():
+        if isinstance(value, dict):
+            click.echo(indent + name)
+            print_facts(value, False, indent + "  ")
+        elif value not in (None, []):
+            shown = (
+                ", ".join(map(str, value))
+                if isinstance(value, list)
+                else round(value, 4)
+                if isinstance(value, float)
+                else value
+            )
+            click.echo(f"{indent}{name:{width}}  {shown}")

@@ -38,7 +38,8 @@ class Estimate:
             return line
         return (
             f"{line}. Estimated from {self.sampled}: {self.video_s / 3600:,.2f} hours of video, "
-            f"{self.work_s / 3600:,.2f} hours ({span(self.work_s)}) on this machine, {self.store_bytes / 1e6:,.1f} MB of stores"
+            f"{self.work_s / 3600:,.2f} hours ({span(self.work_s)}) on this machine, "
+            f"{self.store_bytes / 1e6:,.1f} MB of stores"
         )
 
 

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import os
+import re
 import zlib
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
@@ -13,9 +14,9 @@ from pegasus.errors import UsageError
 from pegasus.locations import Where, is_local, locate, walk
 from pegasus.store.format import SUFFIX, Record
 
-VIDEO_SUFFIXES = tuple(
-    f".{suffix}"
-    for suffix in "mp4 m4v mov qt mkv webm avi wmv asf flv f4v ts mts m2ts mpg mpeg ogv 3gp gif ivf nut mxf y4m h264 264 hevc h265".split()  # noqa: SIM905
+VIDEO_NAME = re.compile(
+    r".*\.(mp4|m4v|mov|qt|mkv|webm|avi|wmv|asf|flv|f4v|ts|mts|m2ts|mpe?g|ogv|3gp|gif|ivf|nut|mxf|y4m|h?264|h265|hevc)",
+    re.IGNORECASE | re.DOTALL,
 )
 
 
@@ -56,10 +57,7 @@ def plan_jobs(inputs: Iterable[Where], out: Path, shard: tuple[int, int] = (0, 1
 
     roots = [locate(each) for each in inputs]
     for root in roots:
-        videos = [(root.name, root)]
-        if root.is_dir():
-            entries = walk(root, lambda name: not name.endswith(SUFFIX), unreadable)
-            videos = [(name, root / name) for name, is_folder in entries if not is_folder and is_video(name)]
+        videos = [(name, root / name) for name in videos_in(root, unreadable)] if root.is_dir() else [(root.name, root)]
         for name, video in videos:
             job = jobs.setdefault(name, Job(video, out / (name + SUFFIX), name + SUFFIX))
             if job.video is not video and _resolved(job.video) != _resolved(video):
@@ -69,8 +67,10 @@ def plan_jobs(inputs: Iterable[Where], out: Path, shard: tuple[int, int] = (0, 1
     return [job for name, job in jobs.items() if zlib.crc32(os.fsencode(name)) % count == index], failures
 
 
-def is_video(name: str) -> bool:
-    return name.lower().endswith(VIDEO_SUFFIXES)
+def videos_in(folder: Path, unreadable: Callable[[Path, OSError], None]) -> list[str]:
+    """The videos under a folder, as relative paths. Hidden files, such as macOS's `._` companions, are left out."""
+    entries = walk(folder, lambda name: not name.endswith(SUFFIX), unreadable)
+    return [name for name, is_folder in entries if not is_folder and VIDEO_NAME.fullmatch(name)]
 
 
 def _resolved(video: Path) -> str:

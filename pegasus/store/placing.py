@@ -29,6 +29,12 @@ def work_folder(store: Path) -> Path:
     return Path(tempfile.gettempdir(), hashlib.sha256(str(store).encode()).hexdigest()[:24] + WORK_SUFFIX)
 
 
+def interrupted_stores(folder: Path) -> list[str]:
+    """Stores under a local folder whose replacement stopped half way. Claiming one puts it back."""
+    works = [old.parent for old in folder.glob(f"**/.*{WORK_SUFFIX}/old")]
+    return [work.with_name(work.name[1:].removesuffix(WORK_SUFFIX)).relative_to(folder).as_posix() for work in works]
+
+
 @contextmanager
 def claim(store: Path, give_up: Callable[[], bool] = lambda: False) -> Iterator[Path]:
     """Wait until no other process is working on this store, and give an empty folder to work in."""

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator
+from itertools import pairwise
 from typing import Protocol
 
 import numpy as np
@@ -15,6 +16,7 @@ from pegasus.store.format import ArraySpec
 from pegasus.tokens.grid import Grid
 from pegasus.tokens.positions import Basis
 from pegasus.tokens.steps import DELTA_WIDTH, NONE, SUMMARIES, TOKEN_WIDTH, EncodedStep, RecordedEvent, Step, Tokens
+from pegasus.video.settled import SettledPackets
 
 BLOCK_TOKENS = 1024  # a block ends after the step that brings it to this many
 
@@ -127,10 +129,13 @@ def read_events(steps: np.ndarray) -> Iterator[RecordedEvent | None]:
         )
 
 
-def read_steps(tables: Tables, grid: Grid) -> list[Step]:
-    """A store's steps, without their pixels."""
+def read_steps(tables: Tables, grid: Grid, with_pixels: bool = False) -> Iterator[Step]:
     steps, ids = tables.read("steps"), tables.read("rows")[:, EMBEDDING_ROWS]
-    return [
-        Step(time_s, event, grid, slots[: len(grid)], slots[REGION_SLOTS].reshape(-1, 2), int(slots[KEYFRAME_SLOT]))
-        for time_s, event, slots in zip(named(steps)["time_s"].tolist(), read_events(steps), ids, strict=True)
-    ]
+    for row, event, slots in zip(named(steps), read_events(steps), ids, strict=True):
+        pixels = None
+        if with_pixels:
+            edges = sorted({int(row[name]) for name in ("pixels_start", "pixels_after", "pixels_end")})
+            packets = tuple(tables.read("pixels", start, stop).tobytes() for start, stop in pairwise(edges))
+            pixels = SettledPackets(packets, bool(row["pixels_key"]))
+        region_ids = slots[REGION_SLOTS].reshape(-1, 2)
+        yield Step(float(row["time_s"]), event, grid, slots[: len(grid)], region_ids, int(slots[KEYFRAME_SLOT]), pixels)

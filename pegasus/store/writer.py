@@ -44,21 +44,18 @@ class StoreWriter:
         specs = array_specs(grid, provenance.backbone.width)
         self._arrays = {name: _GrowingArray(folder / name, specs[name]) for name in names}
         if provenance.basis:
-            self.append("basis", provenance.basis.stacked)
+            self._arrays["basis"].append(provenance.basis.stacked)
 
     def add(self, encoded: EncodedStep) -> None:
         for name, rows in self._maker.add(encoded).items():
-            self.append(name, rows)
+            if name in self._arrays:
+                self._arrays[name].append(rows)
+            if name in self._tables:
+                self._tables[name].append(rows)
         self._counts.steps += 1
         self._counts.embeddings += len(encoded.embeddings)
         if encoded.event:
             self._count(encoded.event)
-
-    def append(self, name: str, rows: np.ndarray) -> None:
-        if name in self._arrays:
-            self._arrays[name].append(rows)
-        if name in self._tables:
-            self._tables[name].append(rows)
 
     def _count(self, event: RecordedEvent) -> None:
         self._counts.events += 1

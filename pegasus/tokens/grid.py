@@ -10,6 +10,7 @@ import numpy as np
 
 from pegasus.geometry import Box
 from pegasus.tokens.settings import TokenSettings
+from pegasus.video.picture import Picture
 
 REGION_MARGIN_PX = 4
 MIN_REGION_PX = 32  # a lone character means more with its neighbours
@@ -56,6 +57,14 @@ class Grid:
         ys = np.rint(np.linspace(0, self.height, self.rows + 1))
         corners = [*np.meshgrid(xs[:-1], ys[:-1]), *np.meshgrid(xs[1:], ys[1:])]
         return np.stack(corners, axis=-1).reshape(-1, 4).astype(np.int32)
+
+    def images(self, picture: Picture) -> np.ndarray:
+        """(cells, cell_px, cell_px, 3) uint8 RGB."""
+        side_px = self.cell_px
+        sheet = picture.rgb((self.columns * side_px, self.rows * side_px))
+        return (
+            sheet.reshape(self.rows, side_px, self.columns, side_px, 3).swapaxes(1, 2).reshape(-1, side_px, side_px, 3)
+        )
 
     def crops(self, boxes: np.ndarray) -> np.ndarray:
         """For (..., 4) changed boxes, the part of the frame to embed. Corners are even, as colour planes need."""

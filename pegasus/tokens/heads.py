@@ -72,6 +72,8 @@ class DeltaCoder(nn.Module):
         self.carry = nn.Linear(width, width)  # what the before-embedding alone says of the after-embedding
         self.decode_linear = nn.Linear(DELTA_WIDTH, width, bias=False)
         self.decode_mlp = _mlp(width + DELTA_WIDTH, width)
+        # The baseline that it is scored against: a PCA of the same training differences.
+        self.pca_axes = nn.Buffer(torch.zeros(DELTA_WIDTH, width))
 
     def encode(self, before: Tensor, after: Tensor) -> Tensor:
         pair = torch.cat([before, after - before], dim=-1)
@@ -100,7 +102,7 @@ class Summarizer(nn.Module):
             TOKEN_WIDTH, 4, 384, dropout=0.0, activation="gelu", batch_first=True, norm_first=True
         )
         self.decoder = nn.TransformerDecoder(layer, SUMMARY_LAYERS)
-        self.register_buffer("centre", torch.zeros(TOKEN_WIDTH))
+        self.centre = nn.Buffer(torch.zeros(TOKEN_WIDTH))
 
     def forward(self, tokens: Tensor, events: Events) -> Tensor:
         """(B, cells + regions, 256) to (B, 2, 256)."""

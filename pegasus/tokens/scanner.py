@@ -95,11 +95,7 @@ class Scanner:
 
     def _update_cells(self, picture: Picture, boxes: np.ndarray) -> None:
         """Each cell is compared with the pixels last embedded for it, so that slow changes add up."""
-        grid, side_px = self._grid, self._grid.cell_px
-        sheet = picture.rgb((grid.columns * side_px, grid.rows * side_px))
-        images = (
-            sheet.reshape(grid.rows, side_px, grid.columns, side_px, 3).swapaxes(1, 2).reshape(-1, side_px, side_px, 3)
-        )
+        grid, images = self._grid, self._grid.images(picture)
         tolerances = np.where(grid.touched(boxes), NOISE_LEVELS_IN_EVENT, NOISE_LEVELS)
         reusable = self._cells if self._settings.reuse else []
         self._cells = [
