@@ -33,13 +33,16 @@ def settled_picture(store: StoreReader, time_s: float) -> Picture:
     return deque(_pictures(store, steps[first : index + 1], end), maxlen=1)[0]
 
 
-def settled_pictures(store: StoreReader) -> Iterator[tuple[float, Picture]]:
-    """Every stored picture, with the time of the frame that it was made from."""
+def settled_times_s(store: StoreReader) -> list[float]:
+    """The times of the frames that the pixel layer was made from, in its order."""
     steps = _steps(store)
-    times_s = np.column_stack(
-        [steps["before_s"], np.where(np.isnan(steps["after_s"]), steps["time_s"], steps["after_s"])]
-    )
-    return zip(times_s[~np.isnan(times_s)].tolist(), _pictures(store, steps, np.inf), strict=True)
+    last_s = np.where(np.isnan(steps["after_s"]), steps["time_s"], steps["after_s"])
+    times_s = np.column_stack([steps["before_s"], last_s])
+    return times_s[~np.isnan(times_s)].tolist()
+
+
+def settled_pictures(store: StoreReader) -> Iterator[tuple[float, Picture]]:
+    return zip(settled_times_s(store), _pictures(store, _steps(store), np.inf), strict=True)
 
 
 def _steps(store: StoreReader) -> np.ndarray:

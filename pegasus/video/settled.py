@@ -34,29 +34,39 @@ class SettledWriter:
         self._next_key = 0
 
     def add(self, pictures: list[Picture]) -> SettledPackets:
-        codec = self._codec = self._codec or _open_encoder(pictures[0])
+        codec = self._codec = self._codec or _open_encoder(to_av_frame(pictures[0]))
         is_key = self._count >= self._next_key
         if is_key:
             self._next_key = self._count + KEY_EVERY_PICTURES
         packets = []
         for index, picture in enumerate(pictures):
-            luma = np.pad(picture.y, [(0, side % 2) for side in picture.y.shape], mode="edge")
-            planes = np.concatenate([plane.ravel() for plane in (luma, picture.cb, picture.cr)])
-            frame = av.VideoFrame.from_ndarray(planes.reshape(-1, codec.width), format="yuv420p")
+            frame = to_av_frame(picture)
             frame.pts, frame.pict_type = self._count, PictureType.I if is_key and not index else PictureType.NONE
-            frame.colorspace, frame.color_range = codec.colorspace, codec.color_range
             packets.append(b"".join(bytes(packet) for packet in codec.encode(frame)))
             self._count += 1
         return SettledPackets(tuple(packets), is_key)
 
 
-def _open_encoder(first: Picture) -> av.VideoCodecContext:
+def to_av_frame(picture: Picture) -> av.VideoFrame:
+    """An odd width or height is padded by a pixel."""
+    luma = np.pad(picture.y, [(0, side % 2) for side in picture.y.shape], mode="edge")
+    planes = np.concatenate([plane.ravel() for plane in (luma, picture.cb, picture.cr)])
+    frame = av.VideoFrame.from_ndarray(planes.reshape(-1, luma.shape[1]), format="yuv420p")
+    frame.colorspace = next(tag for tag, matrix in MATRIX_BY_TAG.items() if matrix == picture.matrix)
+    frame.color_range = ColorRange.JPEG if picture.full_range else ColorRange.MPEG
+    return frame
+
+
+def _open_encoder(first: av.VideoFrame) -> av.VideoCodecContext:
     codec = av.CodecContext.create("libx264", "w")
     assert isinstance(codec, av.VideoCodecContext)
-    codec.height, codec.width = (2 * side for side in first.cb.shape)
+    codec.width, codec.height, codec.colorspace, codec.color_range = (
+        first.width,
+        first.height,
+        first.colorspace,
+        first.color_range,
+    )
     codec.pix_fmt, codec.time_base, codec.thread_count = "yuv420p", Fraction(1), 1
-    codec.colorspace = next(tag for tag, matrix in MATRIX_BY_TAG.items() if matrix == first.matrix)
-    codec.color_range = ColorRange.JPEG if first.full_range else ColorRange.MPEG
     # With no look-ahead each picture's packet comes at once, so it can be committed with its step.
     tuning = {"preset": "veryfast", "tune": "psnr,zerolatency", "qp": str(QUANTISER), "forced-idr": "1"}
     codec.options = tuning | {"x264-params": "keyint=infinite:scenecut=0:ref=4:ipratio=1"}

@@ -2,26 +2,31 @@
 
 from __future__ import annotations
 
+import random
 from collections.abc import Callable
 from pathlib import Path
 
-from pegasus.batch.jobs import videos_in
+from pegasus.batch.jobs import plan_jobs
 from pegasus.batch.run import encode_many
-from pegasus.errors import PegasusError, StoreError, UsageError
+from pegasus.errors import PegasusError, StoreError
 from pegasus.settings import Settings
 from pegasus.store.index import find_stores
 from pegasus.store.reader import StoreReader
 from pegasus.tokens.model import Model
 
 
-def stores_of(folder: Path, work: Path, settings: Settings, make_model: Callable[[], Model]) -> list[Path]:
-    """The folder's stores if it has any. Otherwise its videos are encoded into `work`, resuming what is there."""
+def stores_of(folder: Path, work: Path, settings: Settings, make_model: Callable[[], Model], most: int) -> list[Path]:
+    """The folder's stores if it has any. Otherwise its videos are encoded into `work`, resuming what is there.
+
+    A large folder is sampled down to about `most`.
+    """
     root, names = find_stores(folder)
     if names:
-        return [root / name for name in names]
-    if not videos_in(folder, lambda *_: None):
-        raise UsageError(f"{folder}: no videos or stores")
-    report = encode_many(folder, work, settings=settings, model=make_model(), overwrite=True, progress=True)
+        return [root / name for name in sorted(random.Random(0).sample(names, min(most, len(names))))]
+    shard = 0, max(1, len(plan_jobs([folder], work)[0]) // most)
+    report = encode_many(
+        folder, work, settings=settings, model=make_model(), overwrite=True, shard=shard, progress=True
+    )
     stores = sorted(outcome.job.store for outcome in report.outcomes if outcome.record)
     if not stores:
         raise PegasusError(f"{folder}: none of its videos could be encoded")

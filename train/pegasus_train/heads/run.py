@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import shutil
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 import torch
@@ -20,6 +21,7 @@ from pegasus_train.heads.linear import principal_axes
 from pegasus_train.heads.summary import fit_summarizer
 
 MAX_EVENTS = 30_000
+FEW_EVENTS = 10  # in a recording; more videos than this would need are not encoded
 
 
 @dataclass(frozen=True)
@@ -47,7 +49,8 @@ def train_heads(
     _check_target(out, overwrite)
     work = out.with_name(f"{out.name}.work")
     settings = replace(settings or Settings(), embeddings=True, pixels=False)
-    stores = stores_of(folder, work / "stores", settings, lambda: Model(backbone, heads=NO_HEADS, device=device))
+    make_model = partial(Model, backbone, heads=NO_HEADS, device=device)
+    stores = stores_of(folder, work / "stores", settings, make_model, max(max_events // FEW_EVENTS, 20))
     data = load_training_set(stores, max_events, seed)
     checkpoints = work / f"checkpoints-{data.digest}-{seed}"
     with torch.random.fork_rng(devices=[]):

@@ -75,7 +75,7 @@ def _contexts(screens: list[Tensor], seed: int) -> Tensor:
 
 
 def _what_happened(tokens: Tensor, events: Events) -> Tensor:
-    """Targets that need no labels: an event's manner, its extent, the shape of its largest box, and that box's delta."""
+    """Targets that need no labels: an event's manner and extent, and its largest box's shape and delta."""
     first_region = -MAX_BOXES
     log_sides = events.places[:, first_region, len(KINDS) :][:, :2]
     extent = events.changed[:, :first_region].sum(dim=1, keepdim=True).log1p()
