@@ -17,6 +17,7 @@ from pegasus.store.tables import TOKEN_ROWS, named
 from pegasus.tokens.model import Model
 from pegasus.tokens.scanner import NOISE_LEVELS_IN_EVENT
 from pegasus.tokens.steps import TOKEN_WIDTH
+from pegasus.video import Picture
 from pegasus_train.evaluation.screens import embed_screens, pictures_at, random_model, write_degraded_copy
 
 # Two screens are distinct if any pixel differs by this much at this size, whatever the backbone is shown.
@@ -26,22 +27,31 @@ BUDGET_SHARES = (0.1, 0.14, 0.2, 0.3, 0.45, 0.7, 1.0)  # of the full layout's to
 BYTES_PER_TOKEN = 2 * TOKEN_WIDTH
 
 
+class Gallery:
+    """Tells whether a screen is distinct from all those admitted before."""
+
+    def __init__(self) -> None:
+        self._thumbnails: list[np.ndarray] = []
+
+    def __len__(self) -> int:
+        return len(self._thumbnails)
+
+    def admit(self, picture: Picture) -> bool:
+        new = picture.rgb(DISTINCT_SIZE)
+        distinct = all(cv2.norm(new, old, cv2.NORM_INF) >= DISTINCT_LEVELS for old in reversed(self._thumbnails))
+        self._thumbnails += [new] * distinct
+        return distinct
+
+
 @dataclass
 class _Screens:
     """Each list has a (cells, width) array for every screen of the gallery."""
 
     views: dict[str, list[np.ndarray]] = field(default_factory=lambda: defaultdict(list))
-    thumbnails: list[np.ndarray] = field(default_factory=list)
+    gallery: Gallery = field(default_factory=Gallery)
     small_action: list[bool] = field(default_factory=list)
     budget_tokens: dict[float, int] = field(default_factory=lambda: defaultdict(int))
     duration_s: float = 0.0
-
-    def admit(self, thumbnail: np.ndarray) -> bool:
-        distinct = all(
-            cv2.norm(thumbnail, other, cv2.NORM_INF) >= DISTINCT_LEVELS for other in reversed(self.thumbnails)
-        )
-        self.thumbnails += [thumbnail] * distinct
-        return distinct
 
 
 def score_retrieval(
@@ -51,9 +61,9 @@ def score_retrieval(
     control = random_model(model, scratch / "random") if baselines else None
     screens = _Screens()
     for recording, video in recordings:
-        if len(screens.thumbnails) < gallery_size and recording.events:
+        if len(screens.gallery) < gallery_size and recording.events:
             _add_recording(screens, recording, video, gallery_size, model, control, scratch / "copy.mp4")
-    if not screens.thumbnails:
+    if not screens.gallery:
         return {"retrieval_top1": None}
     views = screens.views
     hits, small = top1(views["store"], views["gallery"]), np.array(screens.small_action)
@@ -126,7 +136,7 @@ def _add_recording(
         video, [*moments_s, *(time_s for each in sampled_s.values() for time_s in each)]
     ):
         images[time_s] = grid.images(picture)
-        if time_s in moments_s and len(screens.thumbnails) < gallery_size and screens.admit(picture.rgb(DISTINCT_SIZE)):
+        if time_s in moments_s and len(screens.gallery) < gallery_size and screens.gallery.admit(picture):
             chosen.append(moments_s.index(time_s))
     if not chosen:
         return

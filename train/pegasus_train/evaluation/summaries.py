@@ -51,11 +51,12 @@ def score_summaries(recordings: list[tuple[Recording, Path]]) -> dict[str, Any]:
         scores[f"summary_auc{suffix}"] = _auc(same, cosines)
         scores[f"summary_auc_across_recordings{suffix}"] = _auc(same[across], cosines[across])
     labelled = events.action != ""
+    labels = events.action[labelled], events.application[labelled]
     return scores | {
         "summary_applications": len(set(events.application)),
-        "action_probe": probe(events.summaries, events),
-        "action_probe_mean_pooling": probe(events.means, events),
-        "action_probe_mean_of_changed": probe(events.changed_means, events),
+        "action_probe": probe(events.summaries[labelled], *labels),
+        "action_probe_mean_pooling": probe(events.means[labelled], *labels),
+        "action_probe_mean_of_changed": probe(events.changed_means[labelled], *labels),
         "action_probe_commonest": np.unique_counts(events.action[labelled]).counts.max() / labelled.sum()
         if labelled.any()
         else None,
@@ -74,17 +75,15 @@ def event_vectors(recordings: list[tuple[Recording, Path]]) -> EventVectors:
             sums = np.zeros((count, TOKEN_WIDTH), np.float32)
             np.add.at(sums, sequence.event[rows], sequence.tokens[rows])
             means.append(sums / np.maximum(np.bincount(sequence.event[rows], minlength=count), 1)[:, None])
-        labels = np.full(count, _application(video)), np.full(count, index), _actions(recording, video)
+        labels = np.full(count, application_of(video)), np.full(count, index), _actions(recording, video)
         parts.append((summaries, *means, *labels))
     columns = [np.concatenate(column) for column in zip(*parts, strict=True)]
     kept = np.sort(np.random.default_rng(0).permutation(len(columns[0]))[:MAX_EVENTS])
     return EventVectors(*(column[kept] for column in columns))
 
 
-def probe(vectors: np.ndarray, events: EventVectors) -> float | None:
+def probe(vectors: np.ndarray, actions: np.ndarray, groups: np.ndarray) -> float | None:
     """The accuracy of a linear classifier of action type, on applications that it was not fitted to."""
-    labelled = events.action != ""
-    actions, groups = events.action[labelled], events.application[labelled]
     if len(actions) < MIN_PROBE_EVENTS or len(set(actions)) < 2:
         return None
     applications = len(set(groups))
@@ -94,16 +93,14 @@ def probe(vectors: np.ndarray, events: EventVectors) -> float | None:
         else KFold(PROBE_FOLDS)
     )
     classifier = make_pipeline(StandardScaler(), RidgeClassifierCV(alphas=np.logspace(-1, 4, 11)))
-    return float(
-        np.mean(cross_val_predict(classifier, vectors[labelled].astype(np.float64), actions, cv=folds) == actions)
-    )
+    return float(np.mean(cross_val_predict(classifier, vectors.astype(np.float64), actions, cv=folds) == actions))
 
 
 def _auc(same: np.ndarray, cosines: np.ndarray) -> float | None:
     return float(roc_auc_score(same, cosines)) if 0 < same.sum() < len(same) else None
 
 
-def _application(video: Path) -> str:
+def application_of(video: Path) -> str:
     """From NAME.meta.json if it names one; otherwise each recording is its own."""
     file = video.with_suffix(".meta.json")
     try:
