@@ -53,10 +53,10 @@ class Resume:
         # Nothing tells whether a user's detector has changed.
         if {record.detector, self._detector} != {BUILT_IN_DETECTOR}:
             raise StoreError(f"{job.store}: it may have been made with another detector; {ON_REQUEST}")
-        source = record.source
-        if source and is_same_video(job.video, source, source.path.rpartition("/")[2] == job.video.name):
+        at_its_place = record.source is not None and record.source.path == relative_name(job.video, job.store)
+        if record.source and is_same_video(job.video, record.source, at_its_place):
             return True
-        if source is None or source.path != relative_name(job.video, job.store):
+        if not at_its_place:
             raise StoreError(f"{job.store}: it was made from another video; {ON_REQUEST}")
         return False
 

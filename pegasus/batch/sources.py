@@ -6,7 +6,7 @@ import hashlib
 import os
 import posixpath
 from collections.abc import Iterator
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
 from pathlib import Path
 
 from pegasus.errors import VideoError
@@ -18,11 +18,13 @@ READ_BYTES = 8 << 20
 
 def relative_name(video: Path, store: Path) -> str:
     """The video's path from the folder that holds the store; its bare name if no path leads there."""
-    if is_local(video) != is_local(store) or video.anchor not in ("", "/", store.absolute().anchor):
-        return video.name
-    if is_local(video):
-        return Path(os.path.relpath(video.parent.resolve() / video.name, store.parent.resolve())).as_posix()
-    return posixpath.relpath(video.as_posix(), store.parent.as_posix())
+    if is_local(video) and is_local(store):
+        with suppress(ValueError):  # they are on different drives
+            path = os.path.relpath(os.path.realpath(video.parent), os.path.realpath(store.parent))
+            return video.name if path == "." else f"{path.replace(os.sep, '/')}/{video.name}"
+    elif video.anchor == store.anchor and not is_local(video) and not is_local(store):
+        return posixpath.relpath(video.as_posix(), store.parent.as_posix())
+    return video.name
 
 
 def read_through(video: Path, copy: Path | None = None) -> Iterator[str]:
