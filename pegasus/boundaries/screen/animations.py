@@ -84,7 +84,7 @@ class Animations:
         if not blobs:
             return
         gap_s = max(LINK_GAP_S, 1.5 * step.interval_s)
-        live = [chain for chain in self._chains if step.time_s - chain.last_s <= gap_s]
+        live = [chain for chain in self._chains if step.time_s - chain.last_s <= max(gap_s, _patience_s(chain) / 2)]
         links = [next((chain for chain in live if _links(chain, blob)), None) for blob in blobs]
         for blob, link in zip(blobs, links, strict=True):
             chain = link or _Chain(step.time_s, step.time_s)
@@ -142,6 +142,9 @@ def _links(chain: _Chain, blob: Blob) -> bool:
         inside = blob.box.share_in(habit.extent.padded(20 + habit.extent.side // 4)) > 0.8
         if not inside and not any(end.box.iou(blob.box) > 0.25 for end in chain.ends[-3:]):
             return False
+        # A film changes in patches of any size, but softly.
+        if inside and blob.peak_levels < 1.5 * STRONG_LEVELS and not habit.by_hand:
+            return True
     return any(
         end.box.touches(blob.box, 20)
         and 1 / LINK_AREA_RATIO < (end.box.area + 100) / (blob.box.area + 100) < LINK_AREA_RATIO

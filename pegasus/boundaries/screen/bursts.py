@@ -14,7 +14,7 @@ from pegasus.boundaries.regions import cover, merge_boxes
 from pegasus.boundaries.screen.difference import working_picture
 from pegasus.boundaries.screen.edits import edit_flags
 from pegasus.boundaries.screen.runs import is_outcome, typing_advance_px
-from pegasus.boundaries.screen.steps import Blob, Role, Sighting, Step
+from pegasus.boundaries.screen.steps import STRONG_LEVELS, Blob, Role, Sighting, Step
 from pegasus.boundaries.settings import DetectorSettings
 from pegasus.geometry import Box, hull
 from pegasus.video.picture import Frame
@@ -23,6 +23,7 @@ SETTLE_S = 0.1  # codecs sharpen, and fades finish, just after the last change t
 FADE_LEAD_S = 0.4  # a fade is under way for about this long before it can be measured
 FAINT_LEVELS = 20
 FLASH_S = 0.05
+BLINK_S = 0.45  # a caret holds still for at least this long after a keystroke
 
 
 @dataclass
@@ -38,6 +39,8 @@ class _Burst:
     peak_score: float = 0.0
     jumped: bool = False
     keystrokes: int = 0
+    drag_s: float | None = None  # when the pointer set off on the movement that dragged something
+    held_s: float = -math.inf  # when that movement was last seen
     scrolled: tuple[float, Box] | None = None
     recent: deque[Blob] = field(default_factory=lambda: deque(maxlen=24))
     boxes: list[Box] = field(default_factory=list)
@@ -54,17 +57,24 @@ class _Burst:
 class Bursts:
     def __init__(self, first: Frame, screen: Box, scale: int, settings: DetectorSettings) -> None:
         self._screen, self._scale, self._settings = screen, scale, settings
-        self._frames = deque([first], maxlen=6)  # the latest pictures since the last event's own
+        self._frames = deque([first], maxlen=8)  # the latest pictures since the last event's own
         self._pointer: Sighting | None = None
         self._open: _Burst | None = None
 
     def add(self, step: Step) -> list[Event]:
         """Take the next step, with its roles decided, and return the events that it ends."""
         blobs = [blob for blob in step.blobs if blob.role is Role.ACTION]
-        if self._open and self._open.keystrokes:
+        if self._open and self._open.keystrokes and step.time_s - self._open.end_s < BLINK_S:
             # A space shows only as the caret moving on.
             carets = [blob for blob in step.blobs if blob.role is Role.CARET]
             blobs += [caret for caret in carets if typing_advance_px(self._open.latest, [caret]) > 0]
+        if (
+            self._open
+            and step.pointer
+            and step.pointer.set_off_s == self._open.drag_s
+            and _travel_px(self._pointer, step.pointer)
+        ):
+            self._open.held_s, self._open.anchor = step.time_s, step.pointer
         events = []
         if self._open and not self._carries_on(self._open, step, blobs):
             events += self.flush()
@@ -94,7 +104,7 @@ class Bursts:
 
     def _carries_on(self, burst: _Burst, step: Step, blobs: list[Blob]) -> bool:
         settings = self._settings
-        pause_s = step.time_s - burst.end_s - step.interval_s
+        pause_s = step.time_s - max(burst.end_s, burst.held_s) - step.interval_s
         if not burst.after or burst.after.time_s < burst.end_s:
             return True  # no picture of its result has been held yet
         if self._is_next_click(burst, step, blobs):
@@ -122,6 +132,8 @@ class Bursts:
             max(math.exp(blob.score) / blob.pixel_count for blob in blobs) < FAINT_LEVELS / 2
         )
         latest_s = step.time_s - (FADE_LEAD_S if faint else 0.0)
+        if step.dragging and step.pointer:  # a drag hides under the pointer at first
+            latest_s = min(latest_s, step.pointer.set_off_s - 1e-6)
         before = next((frame for frame in reversed(self._frames) if frame.time_s <= latest_s), self._frames[0])
         touched = np.zeros((self._screen.height, self._screen.width), np.uint8)
         jumped = step.pointer is not None and step.pointer.jumped
@@ -139,7 +151,9 @@ class Bursts:
     def _extend(self, burst: _Burst, step: Step, blobs: list[Blob]) -> None:
         burst.keystrokes += typing_advance_px(burst.latest, blobs) > 0
         burst.last = step
-        if step.dragging or not burst.anchor or step.time_s - burst.start_s < 0.1:
+        if step.dragging and step.pointer:
+            burst.drag_s = step.pointer.set_off_s
+        if step.dragging or not burst.anchor or step.time_s - burst.start_s < 0.1 or _acts_at_pointer(step, blobs):
             burst.anchor = step.pointer
         if step.scrolled:
             burst.scrolled = step.time_s, step.scrolled
@@ -187,6 +201,11 @@ def _patience(burst: _Burst, step: Step, blobs: list[Blob]) -> float:
         return 0.48 * (step.scrolled.iou(burst.scrolled[1]) > 0.4)
     # A correction, a completion or the closing Enter follows at the pace of the typing.
     return 0.4 * (burst.keystrokes >= 2)
+
+
+def _acts_at_pointer(step: Step, blobs: list[Blob]) -> bool:
+    sharp = (blob for blob in blobs if blob.mask is not None and blob.peak_levels > 2 * STRONG_LEVELS)
+    return any(step.pointer and blob.box.touches(step.pointer.box, 8) for blob in sharp)
 
 
 def _travel_px(first: Sighting | None, second: Sighting | None) -> float:

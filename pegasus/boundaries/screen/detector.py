@@ -13,6 +13,7 @@ from pegasus.boundaries.screen.difference import Differ, has_scrolled, working_p
 from pegasus.boundaries.screen.hover import Hovers
 from pegasus.boundaries.screen.pointer import PointerTracker
 from pegasus.boundaries.screen.steps import Role, Step
+from pegasus.boundaries.screen.strays import mark_strays
 from pegasus.boundaries.screen.tickers import Tickers
 from pegasus.boundaries.settings import DetectorSettings
 from pegasus.boundaries.threshold import RunningThreshold
@@ -128,6 +129,7 @@ class _Run:
         step = self._waiting[0]
         if any(blob.role is Role.ACTION for blob in step.blobs):
             around = [*self._judged, *self._waiting]
+            mark_strays(step, around, self._animations.busy)
             self._tickers.mark_carets(step, around)
             self._animations.mark(step, self._analysed.time_s, ended)
             self._tickers.mark_trim(step, around)

@@ -20,6 +20,7 @@ MAX_AREAS = 10
 SWEEPING_SHARE = 0.12  # a change over this share of the screen is measured by tiles, not pixels
 REFRESH_S = 1.5  # change accumulates for this long, so that a slow fade adds up
 KEYFRAME_STRICTNESS = 1.8
+STIRRED_S = 0.15
 DOUBTFUL_SCORE = 7.8
 RECODED_SHARE = 0.27
 
@@ -46,7 +47,7 @@ class Differ:
     def __init__(self, first: Picture, time_s: float, strictness: float) -> None:
         self._strictness = strictness
         self._reference = Reference(first)
-        self._refreshed_s = time_s
+        self._refreshed_s = self._stirred_s = time_s
 
     def blobs(self, picture: Picture, time_s: float) -> list[Blob]:
         peaks = self._reference.departures(picture)
@@ -68,6 +69,8 @@ class Differ:
         # A keyframe, or the encoder catching up after one, stirs tiles all over the screen.
         stirred = count > 150 and np.count_nonzero(peaks >= STRONG_LEVELS + 16) < count / 8
         stirred = stirred and not _has_fill(self._reference.picture, picture, count)
+        if stirred:
+            self._stirred_s = time_s
         return self._detailed(picture, tiles, KEYFRAME_STRICTNESS if stirred else 1.0, time_s)
 
     def _detailed(self, picture: Picture, tiles: np.ndarray, strictness: float, time_s: float) -> list[Blob]:
@@ -86,7 +89,7 @@ class Differ:
     def _blob(self, picture: Picture, box: Box, mask: np.ndarray, time_s: float) -> Blob:
         before, after = self._reference.picture.crop(box), picture.crop(box)
         blob = Blob(time_s, box, np.count_nonzero(mask), math.log1p(lab_distance(before, after, mask)))
-        if blob.score < DOUBTFUL_SCORE and self._is_recoded(picture, blob):
+        if self._is_recoded(picture, blob):
             blob.role = Role.NOISE
         elif box.area < 2 * SWEEPING_SHARE * picture.box.area:
             blob.mask, blob.before, blob.after = mask, before.y.copy(), after.y.copy()
@@ -94,13 +97,17 @@ class Differ:
 
     def _is_recoded(self, picture: Picture, blob: Blob) -> bool:
         """Whether a weak, ragged change lies beside much stronger edges that stayed, which is where codecs err."""
-        if min(blob.box.width, blob.box.height) >= TILE_PX and blob.pixel_count > 0.75 * blob.box.area:
+        stirred = blob.time_s - self._stirred_s < STIRRED_S
+        thickness = min(blob.box.width, blob.box.height)
+        if blob.score > DOUBTFUL_SCORE + stirred or (thickness >= TILE_PX and blob.pixel_count > 0.75 * blob.box.area):
             return False
         area = blob.box.padded(TILE_PX).clipped(picture.box)
         before, after = self._reference.picture.crop(area), picture.crop(area)
         luma, *chroma = (cv2.norm(*pair, cv2.NORM_INF) for pair in zip(before.planes, after.planes, strict=True))
         contrast = min(int(crop.y.max()) - int(crop.y.min()) for crop in (before, after))
-        return max(luma, 1.5 * max(chroma)) < self._strictness * (MIN_LEVELS + RECODED_SHARE * contrast)
+        # A keyframe also clears the stains of colour that earlier frames left in text.
+        moved = luma / 1.3 if stirred else max(luma, 1.5 * max(chroma))
+        return moved < self._strictness * (MIN_LEVELS * (3 if thickness <= 2 else 1) + RECODED_SHARE * contrast)
 
     def _sweeping(self, picture: Picture, tiles: np.ndarray, moved: np.ndarray, time_s: float) -> list[Blob]:
         """`moved` is the luma difference of every fourth row."""

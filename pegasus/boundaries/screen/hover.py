@@ -35,7 +35,7 @@ class Hovers:
     def mark(self, step: Step, around: Sequence[Step]) -> None:
         interval_s = step.interval_s
         blobs = [blob for blob in step.blobs if blob.role is Role.ACTION]
-        if not blobs:
+        if not blobs or step.dragging:
             return
         prompt, slow = (
             _path(around, step.time_s - lag_s - interval_s, step.time_s) for lag_s in (REACTION_S, SOFT_REACTION_S)
@@ -150,12 +150,15 @@ def _paints(glide: list[Step]) -> bool:
     for blob in blobs:
         assert blob.before is not None and blob.after is not None
         net[blob.box.within(area)] += (blob.after.astype(np.int16) - blob.before) * blob.mask
+    painted = np.zeros(net.shape, bool)
     kept: list[Blob] = []
     growths = set()
     for blob in blobs:
-        stays = np.abs(net[blob.box.within(area)])[blob.mask] > 0.6 * blob.levels[blob.mask]
-        if stays.mean() > 0.6 and all(blob.box.share_in(old.box) < 0.6 for old in kept):
+        place = blob.box.within(area)
+        stays = np.abs(net[place])[blob.mask] > 0.6 * blob.levels[blob.mask]
+        if stays.mean() > 0.6 and painted[place][blob.mask].mean() < 0.4:
             if any(old.time_s < blob.time_s and old.box.touches(blob.box, 16) for old in kept):
                 growths.add(blob.time_s)
             kept.append(blob)
+            painted[place] = painted[place] | blob.mask if blob.peak_levels > SOFT_LEVELS * 2 else True
     return len(growths) >= 3

@@ -15,6 +15,7 @@ import numpy as np
 
 from pegasus.boundaries.screen.sprite import MAX_SIDE_PX, MIN_PIXELS, Sprite, marks, nudge
 from pegasus.boundaries.screen.steps import STRONG_LEVELS, Blob, Role, Sighting, Step
+from pegasus.boundaries.screen.wake import Wake
 from pegasus.geometry import Box, hull
 
 MIN_HEIGHT_PX = 7
@@ -22,7 +23,7 @@ PROOF_TRAVEL_PX = 36  # further than a spinner's arc or a switch's knob goes
 GLIDE_GAP_S = 0.25
 DISTURBED_SHARE = 0.15  # of a resting sprite's pixels; a change underneath it touches fewer
 SEARCH_PX = 90
-MAX_TRIALS = 6
+MAX_TRIALS = 4
 MAX_KNOWN = 3
 RESTLESS_S = 8.0  # hands rest; something that moves for longer than this is an animation
 
@@ -40,12 +41,13 @@ class _Track:
     jumped: bool = False
     carrying: bool = False  # something else has moved with it since it set off, so its shape is not relearned
     clean_moves: int = 0
+    wake: Wake | None = None
     trail: deque[tuple[Step, Sighting, list[Box]]] = field(default_factory=lambda: deque(maxlen=24))
 
     @property
     def sighting(self) -> Sighting:
         tip_x, tip_y = self.sprite.tip
-        return Sighting(self.box, (self.box.x0 + tip_x, self.box.y0 + tip_y), self.jumped)
+        return Sighting(self.box, (self.box.x0 + tip_x, self.box.y0 + tip_y), self.set_off_s, self.jumped)
 
 
 class PointerTracker:
@@ -99,6 +101,14 @@ class PointerTracker:
         left_over = _claim(blobs, [old_box, track.box])
         track.carrying = left_over and (resting or track.carrying)
         track.clean_moves = int(found is not None and not left_over and not resting)
+        if resting:
+            track.wake = Wake(self._before, old_box)
+        if left_over or not track.visible or not track.wake:
+            track.wake = Wake(self._now, track.box)
+        elif left_behind := track.wake.follow(self._now, track.box, step.time_s):
+            step.blobs.append(left_behind)
+            step.dragging = True
+            track.wake = Wake(self._now, track.box)
 
     def _claim_nudges(self, step: Step) -> None:
         """A hand at rest still shakes by a pixel or two, which changes too little to be followed."""
@@ -210,7 +220,8 @@ class PointerTracker:
         for track in list(self._trials):
             used = self._advance_trial(track, step, places)
             places = [box for box in places if box not in used]
-        for place in places[: MAX_TRIALS - len(self._trials)]:
+        self._trials = sorted(self._trials, key=lambda track: (track.clean_moves, track.moved_s))[-MAX_TRIALS:]
+        for place in [box for box in places if box.width < 3 * box.height][:MAX_TRIALS]:
             cut = Sprite.cut(self._now[place.slices], self._before[place.slices])
             if cut is None or cut[0].is_solid or cut[1].height < MIN_HEIGHT_PX:
                 continue

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from pegasus.boundaries.screen.steps import MAX_LINE_HEIGHT_PX, STRONG_LEVELS, Blob
+from pegasus.boundaries.screen.steps import MAX_LINE_HEIGHT_PX, STRONG_LEVELS, Blob, Role
 
 
 def typing_advance_px(earlier: list[Blob], later: list[Blob]) -> int:
@@ -42,7 +42,7 @@ def _advance_px(earlier: Blob, later: Blob) -> int:
         return 0
     narrow = old.width < 4 * height
     # Only the far edge moves after a space, which leaves the near edge where the caret was.
-    advance_px = new.x1 - old.x1 if narrow and abs(new.x0 - old.x0) < 2 else new.x0 - old.x0
+    advance_px = new.x1 - old.x1 if earlier.role is Role.CARET and abs(new.x0 - old.x0) < 2 else new.x0 - old.x0
     if narrow and new.x1 <= old.x1:
         return 0
     return advance_px if 2 <= advance_px <= 1.5 * max(height, 12) + old.width * narrow else 0

@@ -87,6 +87,7 @@ class Sighting:
 
     box: Box
     tip: tuple[int, int]
+    set_off_s: float  # when its latest movement began
     jumped: bool = False  # a pointer that otherwise glides came here in one step
 
 

@@ -43,7 +43,7 @@ class Tickers:
         return any(np.abs(np.subtract(shape, blob.core.shape)).max() <= 2 for shape in shapes)
 
     def mark_clocks(self, step: Step, around: Sequence[Step]) -> None:
-        self._clocks = {box: seen_s for box, seen_s in self._clocks.items() if step.time_s - seen_s < 3.5}
+        self._clocks = {box: seen_s for box, seen_s in self._clocks.items() if step.time_s - seen_s < 5.5}
         for blob in step.blobs:
             if blob.role is not Role.ACTION or blob.box.area > 0.3 * self._screen.area:
                 continue
@@ -119,6 +119,8 @@ def _is_line_caret(blob: Blob) -> bool:
     assert blob.before is not None and blob.after is not None
     if blob.peak_levels <= 12:
         return blob.core.shape[1] <= 2 + len(blob.core) // 12 and len(blob.core) > 2 * blob.core.shape[1]
+    if blob.box.width <= 4 and blob.box.height >= 2 * blob.box.width + 2:
+        return True
     ink = blob.levels >= 0.3 * blob.peak_levels
     heights = ink.sum(axis=0)
     # The other columns, beyond the blur beside a line, hold whatever was typed or deleted.
@@ -159,7 +161,8 @@ def _ticks(blob: Blob, around: Sequence[Step], interval_s: float) -> bool:
             other.time_s - blob.time_s
             for step in around
             for other in step.blobs
-            if _same_place(other.box, blob.box) and other.role is not Role.POINTER and not _is_block(other)
+            if other is blob
+            or (_same_place(other.box, blob.box) and other.role is not Role.POINTER and not _is_block(other))
         ]
     )
     # A tick may take a few frames to draw: count each from its first.
@@ -168,19 +171,27 @@ def _ticks(blob: Blob, around: Sequence[Step], interval_s: float) -> bool:
         return False
     starts_s = starts_s - starts_s[starts_s <= 0].max(initial=-np.inf)
     slack_s = 0.03 + min(1.1 * interval_s, 0.12)
-    for period_s in np.abs(starts_s):
-        if not TICK_PERIODS_S[0] <= period_s <= TICK_PERIODS_S[1]:
-            continue
-        beats = 1
-        for direction in (-1, 1):
-            last_s = 0.0
-            while np.abs(misses_s := starts_s - last_s - direction * period_s).min() <= slack_s:
-                last_s, beats = starts_s[np.abs(misses_s).argmin()], beats + 1
-        # Few beats are seen at a video's ends, and digits are unlikely to be anything else.
-        likely = blob.box.width < 8 * blob.box.height or around[-1].time_s - around[0].time_s < 5
-        if beats >= (4 if likely and abs(period_s - 1) <= slack_s else 6) and beats >= 0.7 * len(starts_s):
+    at_an_end = around[-1].time_s - around[0].time_s < 5  # of the video, where fewer beats can be seen
+    if blob.box.width < 8 * blob.box.height:
+        # Some of a clock's digits differ too little from the last to be seen, so seconds may be missing.
+        beats = np.count_nonzero(np.abs(starts_s - starts_s.round()) <= slack_s)
+        if beats >= max(3 if at_an_end and slack_s < 0.1 else 4, 0.7 * len(starts_s)):
             return True
+    for period_s in np.abs(starts_s):
+        if TICK_PERIODS_S[0] <= period_s <= TICK_PERIODS_S[1]:
+            earlier, later = (_beats(side * starts_s, period_s, min(slack_s, period_s / 5)) for side in (-1, 1))
+            needed = 4 if at_an_end and period_s > 0.7 else 6
+            if 1 + earlier + later >= max(needed, 0.7 * len(starts_s)):
+                return True
     return False
+
+
+def _beats(starts_s: np.ndarray, period_s: float, slack_s: float) -> int:
+    """How many starts follow zero, one period after another."""
+    last_s, beats = 0.0, 0
+    while (misses_s := np.abs(starts_s - last_s - period_s)).min() <= slack_s:
+        last_s, beats = starts_s[misses_s.argmin()], beats + 1
+    return beats
 
 
 def _same_place(first: Box, second: Box) -> bool:
