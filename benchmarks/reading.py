@@ -72,9 +72,8 @@ def many(scratch: Path, videos: int, stores: int) -> None:
             _name_source(out / f"{name}.zarr", scratch / "in" / name)
     print(f"index of {stores:,} stores, rebuilt: {timed(PEGASUS, 'index', out).wall_s:.1f} s")
     print(f"info: {timed(PEGASUS, 'info', out).wall_s:.2f} s")
-    print(
-        f"TokenDataset: {timed(sys.executable, '-c', 'import pegasus, sys; pegasus.TokenDataset(sys.argv[1])', out).wall_s:.2f} s"
-    )
+    opening = timed(sys.executable, "-c", "import pegasus, sys; pegasus.TokenDataset(sys.argv[1])", out)
+    print(f"TokenDataset: {opening.wall_s:.2f} s")
     print(f"encode again, {videos:,} finished: {timed(PEGASUS, 'encode', scratch / 'in', '-o', out).wall_s:.2f} s")
 
 

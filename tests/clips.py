@@ -42,6 +42,10 @@ def cosines(first, second):
     return (first.tokens * second.tokens).sum(axis=1) / norms
 
 
+def assert_same_tokens(first, second):
+    assert cosines(first, second).min() >= 0.999
+
+
 def assert_identical(first, second):
     cosines(first, second)
     np.testing.assert_array_equal(first.tokens, second.tokens)

@@ -27,6 +27,10 @@ def out(tmp_path):
     return tmp_path / "out"
 
 
+def names_in(folder):
+    return sorted(entry.name for entry in folder.iterdir())
+
+
 def statuses(report):
     return {outcome.job.name.removesuffix(".zarr"): outcome.status for outcome in report.outcomes}
 
@@ -59,7 +63,7 @@ def test_bad_files_are_listed_and_the_others_finish(videos, out, cli):
     assert all(result.stderr.count(name) == 1 for name in ("empty.mp4", "cut.mp4", "absent.mp4"))
     failures = [json.loads(line) for line in (out / "_pegasus/failures.jsonl").read_text().splitlines()]
     assert len(failures) == 3 and any("is empty" in failure["cause"] for failure in failures)
-    assert sorted(os.listdir(out)) == ["_pegasus", "b.mp4.zarr", "c.mp4.zarr"]
+    assert names_in(out) == ["_pegasus", "b.mp4.zarr", "c.mp4.zarr"]
     (videos / "empty.mp4").unlink()
     (videos / "cut.mp4").unlink()
     assert cli("encode", videos, "-o", out).exit_code == 0 and not (out / "_pegasus/failures.jsonl").exists()
@@ -126,7 +130,7 @@ def test_two_runs_on_one_folder_encode_each_video_once(videos, out):
     assert (
         sorted(outcome.status for report in reports for outcome in report.outcomes) == ["encoded"] * 2 + ["skipped"] * 2
     )
-    assert sorted(os.listdir(out)) == ["_pegasus", "b.mp4.zarr", "c.mp4.zarr"]
+    assert names_in(out) == ["_pegasus", "b.mp4.zarr", "c.mp4.zarr"]
 
 
 def test_concurrent_shards_cover_the_folder_and_lose_no_index_rows(videos, out):
@@ -138,7 +142,7 @@ def test_concurrent_shards_cover_the_folder_and_lose_no_index_rows(videos, out):
         reports = list(pool.map(lambda index: pegasus.encode_many(videos, out, shard=(index, 3)), range(3)))
     assert sum(len(report.outcomes) for report in reports) == 6 and max(len(report.outcomes) for report in reports) < 6
     assert sorted(pyarrow.parquet.read_table(out / "_pegasus/index")["path"].to_pylist()) == sorted(
-        f"{name}.zarr" for name in os.listdir(videos)
+        f"{name}.zarr" for name in names_in(videos)
     )
 
 
@@ -163,13 +167,13 @@ def test_a_decoder_that_crashes_or_hangs_costs_one_file(videos, out, monkeypatch
     faulty_decoder(monkeypatch, fault)
     report = pegasus.encode_many(videos, out, stall_s=6)
     assert statuses(report) == {"b.mp4": "failed", "c.mp4": "encoded"} and cause in report.problems[0].error
-    assert sorted(os.listdir(out)) == ["_pegasus", "c.mp4.zarr"]
+    assert names_in(out) == ["_pegasus", "c.mp4.zarr"]
 
 
 def test_a_read_error_is_retried_and_never_saved(videos, out, monkeypatch):
     marker = videos / "failed once"
-    fault = f"if not os.path.exists({str(marker)!r}): open({str(marker)!r}, 'w'); raise scan.VideoError('b.mp4') from OSError(5, 'I/O error')"
-    faulty_decoder(monkeypatch, fault)
+    error = "scan.VideoError('b.mp4') from OSError(5, 'I/O error')"
+    faulty_decoder(monkeypatch, f"if not os.path.exists('{marker}'): os.mkdir('{marker}'); raise {error}")
     recording = pegasus.encode(videos / "b.mp4", out / "b.zarr")
     assert marker.exists() and not recording.partial and len(recording.events) == 2
 

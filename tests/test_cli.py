@@ -14,7 +14,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import pegasus
-from clips import assert_identical, screens, write_clip
+from clips import assert_same_tokens, screens, write_clip
 from conftest import SAMPLES
 from pegasus.settings import read_settings
 from pegasus.tokens.model import default_model
@@ -149,7 +149,7 @@ def test_killed_runs_end_in_the_same_tokens_and_leave_nothing(many_clips):
     ]
     assert listings[0] == listings[1]
     for store in plain.glob("*/*.zarr"):
-        assert_identical(pegasus.load(out / store.relative_to(plain)).sequence(), pegasus.load(store).sequence())
+        assert_same_tokens(pegasus.load(out / store.relative_to(plain)).sequence(), pegasus.load(store).sequence())
 
 
 def test_ctrl_c_keeps_what_was_finished(many_clips):

@@ -9,7 +9,7 @@ import time
 import pytest
 
 import pegasus
-from clips import assert_identical, files_under, write_clip
+from clips import assert_same_tokens, files_under, write_clip
 from pegasus.locations import locate
 
 
@@ -25,7 +25,7 @@ def plain(tmp_path_factory):
 def assert_same_stores(out, plain):
     for store in plain.glob("out/*/*.zarr"):
         other = pegasus.load(f"{out}/{store.relative_to(plain / 'out')}")
-        assert_identical(other.sequence(), pegasus.load(store).sequence())
+        assert_same_tokens(other.sequence(), pegasus.load(store).sequence())
 
 
 def test_ray_gives_the_same_tokens_though_a_node_is_killed(plain, tmp_path, monkeypatch):
@@ -76,6 +76,7 @@ def bucket(tmp_path_factory):
         "-ip.bind=127.0.0.1",
         "-master.volumeSizeLimitMB=64",
     ]
+    arguments += ["-master.telemetry=false", "-s3.port.iceberg=0"]
     arguments += [f"{name}={port}" for name, port in zip(names, ports, strict=True)]
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("AWS_ACCESS_KEY_ID", "test")

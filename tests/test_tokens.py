@@ -1,7 +1,5 @@
 """The token stage, with the real backbone: each fast path against a plain computation."""
 
-from dataclasses import replace
-
 import numpy as np
 import open_clip
 import pytest
@@ -122,16 +120,16 @@ def test_keyframes_stay_in_order_when_frames_are_minutes_apart():
 
 
 class EverySecond:
-    """A user's detector, which reports one small box whatever happened."""
+    """A user's detector, which reports one box whatever happened."""
 
-    def __init__(self):
-        self.last = None
+    def __init__(self, box=(0, 0, 8, 8)):
+        self.box, self.last = box, None
 
     def push(self, frame, time_s):
         if time_s % 1:
             return []
         before, self.last = self.last, pegasus.Frame(time_s, frame)
-        return [pegasus.Event(time_s, time_s, ((0, 0, 8, 8),), before, self.last)] if before else []
+        return [pegasus.Event(time_s, time_s, (self.box,), before, self.last)] if before else []
 
     def flush(self):
         return []
@@ -142,11 +140,7 @@ def test_a_users_detector_is_used_and_changes_outside_its_boxes_reach_the_grid(t
     recording = pegasus.encode(video, tmp_path / "a.zarr", detector=EverySecond())
     assert [event.start_s for event in recording.events] == [1, 2, 3]
     compact = recording.sequence("compact")
-    assert set(compact.event[compact.kind == "grid"]) == {-1, 0, 1} or set(compact.event[compact.kind == "grid"]) == {
-        -1,
-        0,
-        2,
-    }
+    assert set(compact.event[compact.kind == "grid"]) == {-1, 0, 2}
     with pytest.raises(pegasus.StoreError, match="another detector"):
         pegasus.encode(video, tmp_path / "a.zarr")
 
@@ -160,15 +154,11 @@ def test_a_change_too_slow_to_see_in_one_step_still_reaches_the_grid():
     assert len(changed) == 1 and len({step.step.cell_ids[changed[0]] for step in steps}) < 10
 
 
-def test_a_page_load_keeps_its_grid_and_a_detailed_region_hides_its_cell():
-    class Once(EverySecond):
-        def push(self, frame, time_s):
-            return [replace(event, boxes=boxes) for event in super().push(frame, time_s)]
-
-    for boxes, cells in ((((0, 0, 320, 192),), 32), (((40, 48, 80, 96),), 31)):
-        encoder, steps = stream(screens(seconds=2, fps=1), detector=Once())
-        sequence = encoder.sequence(steps)
-        assert np.count_nonzero((sequence.kind == "grid") & (sequence.event == 0)) == cells
+@pytest.mark.parametrize(("box", "cells"), [((0, 0, 320, 192), 32), ((40, 48, 80, 96), 31)])
+def test_a_page_load_keeps_its_grid_and_a_detailed_region_hides_its_cell(box, cells):
+    encoder, steps = stream(screens(seconds=2, fps=1), detector=EverySecond(box))
+    sequence = encoder.sequence(steps)
+    assert np.count_nonzero((sequence.kind == "grid") & (sequence.event == 0)) == cells
 
 
 def test_the_torch_module_adds_the_sequences_position_encoding(recording):

@@ -6,16 +6,17 @@ import cv2
 import numpy as np
 
 CACHE_IMAGES = 1024
-MEAN_LEVELS = 0.6  # noise averages to less than this; a faint change of colour does not
+# The backbone sees a difference in proportion to the image's contrast, so the mean difference allowed grows with it.
+MEAN_LEVELS, MEAN_SHARE_OF_CONTRAST = 0.02, 0.02
 THUMBNAIL_PX = 4
 MAX_CANDIDATES = 4
 
 
 def alike(first: np.ndarray, second: np.ndarray, peak_levels: float) -> bool:
-    return (
-        cv2.norm(first, second, cv2.NORM_INF) <= peak_levels
-        and cv2.norm(first, second, cv2.NORM_L1) <= MEAN_LEVELS * first.size
-    )
+    if cv2.norm(first, second, cv2.NORM_INF) > peak_levels:
+        return False
+    mean_levels = cv2.norm(first, second, cv2.NORM_L1) / first.size
+    return mean_levels <= MEAN_LEVELS + MEAN_SHARE_OF_CONTRAST * float(np.mean(cv2.meanStdDev(first)[1]))
 
 
 class ImageCache:

@@ -24,12 +24,10 @@ def is_fast() -> bool:
 
 def quantise(tower: nn.Module, embed: Callable[[np.ndarray], object]) -> None:
     """Replace the linear layers of the tower's transformer blocks. `embed` runs the tower on RGB images."""
-    layers = {
-        name: layer
-        for name, layer in tower.named_modules()
-        # The first block is the most sensitive to rounding, and other towers call their weights directly.
-        if type(layer) is nn.Linear and name.startswith("trunk.blocks.") and not name.startswith("trunk.blocks.0.")
-    }
+    # Other towers use their layers' weights directly, so they are left as they are.
+    layers = {name: layer for name, layer in tower.named_modules() if type(layer) is nn.Linear and "trunk." in name}
+    for name in [name for name in layers if not name.startswith("trunk.blocks.") or ".blocks.0." in name]:
+        tower.set_submodule(name, _FloatLinear(layers.pop(name)))  # these are the most sensitive to rounding
     seen: dict[nn.Module, torch.Tensor] = {}
     hooks = [
         layer.register_forward_pre_hook(lambda layer, inputs: seen.update({layer: inputs[0].flatten(0, -2)}))
@@ -40,6 +38,17 @@ def quantise(tower: nn.Module, embed: Callable[[np.ndarray], object]) -> None:
         hook.remove()
     for name, layer in layers.items():
         tower.set_submodule(name, _Int8Linear(layer, seen[layer]))
+
+
+class _FloatLinear(nn.Module):
+    """On AMD processors oneDNN's float product is up to three times as fast as torch's usual one."""
+
+    def __init__(self, layer: nn.Linear) -> None:
+        super().__init__()
+        self._weight, self._bias = torch.ops.mkldnn._reorder_linear_weight(layer.weight, 256), layer.bias
+
+    def forward(self, inputs: torch.Tensor) -> torch.Tensor:
+        return torch.ops.mkldnn._linear_pointwise(inputs, self._weight, self._bias, "none", [], "")
 
 
 class _Int8Linear(nn.Module):
