@@ -37,26 +37,27 @@ class _Chain:
     first_s: float
     last_s: float
     ends: list[Blob] = field(default_factory=list)
-    rows: deque[tuple[float, ...]] = field(default_factory=deque)  # time, box, score, made by hand
+    rows: deque[tuple[float, ...]] = field(default_factory=deque)  # time, box, score, peak, made by hand
     _habit: tuple[float, _Habit] | None = None
 
     def add(self, blob: Blob, by_hand: bool) -> None:
         self.last_s = blob.time_s
         self.ends = [*(end for end in self.ends[-11:] if blob.time_s - end.time_s <= LINK_GAP_S), blob]
-        self.rows.append((blob.time_s, *blob.box, blob.score, by_hand))
+        self.rows.append((blob.time_s, *blob.box, blob.score, blob.peak_levels, by_hand))
         while blob.time_s - self.rows[0][0] > MEMORY_S:
             self.rows.popleft()
 
     @property
     def habit(self) -> _Habit:
         if self._habit is None or self.last_s - self._habit[0] > 0.5:
-            _, x0, y0, x1, y1, score, by_hand = np.array(self.rows).T
+            _, x0, y0, x1, y1, score, peak, by_hand = np.array(self.rows).T
             low = np.percentile([x0, y0], 4, axis=1).astype(int).tolist()
             high = np.percentile([x1, y1], 96, axis=1).astype(int).tolist()
             top_score, top_area = np.percentile([score, (x1 - x0) * (y1 - y0)], 90, axis=1)
             # Typing advances along a line; a spinner's blobs go back as often as forwards.
             advances = np.sign(np.diff(x0))
             typed = np.median(y1 - y0) < MAX_LINE_HEIGHT_PX and abs(advances.mean()) > 0.3 and np.ptp(x0) > 60
+            typed = typed and np.median(peak) > STRONG_LEVELS / 2
             extent = Box(*low, *high)
             self._habit = self.last_s, _Habit(extent, top_score, top_area, typed or by_hand.mean() > 0.55)
         return self._habit[1]
@@ -128,7 +129,7 @@ class Animations:
         # A face or a film stirs now and then well beyond where it always moves, but softly, unlike an interface.
         soft = blob.peak_levels < 1.5 * STRONG_LEVELS and habit.extent.area > 10 * blob.pixel_count
         inside = blob.box.share_in(habit.extent.padded(10 + habit.extent.side // (3 if soft else 10))) > 0.7
-        return inside or (own and blob.box.area < 2 * habit.top_area)
+        return inside or (own and blob.box.area < 2 * habit.top_area and blob.box.share_in(habit.extent) > 0.5)
 
 
 def _patience_s(chain: _Chain) -> float:
@@ -147,6 +148,9 @@ def _links(chain: _Chain, blob: Blob) -> bool:
             return True
     return any(
         end.box.touches(blob.box, 20)
-        and 1 / LINK_AREA_RATIO < (end.box.area + 100) / (blob.box.area + 100) < LINK_AREA_RATIO
+        and (
+            max(end.peak_levels, blob.peak_levels) < STRONG_LEVELS
+            or 1 / LINK_AREA_RATIO < (end.box.area + 100) / (blob.box.area + 100) < LINK_AREA_RATIO
+        )
         for end in chain.ends
     )

@@ -104,12 +104,13 @@ class Bursts:
 
     def _carries_on(self, burst: _Burst, step: Step, blobs: list[Blob]) -> bool:
         settings = self._settings
-        pause_s = step.time_s - max(burst.end_s, burst.held_s) - step.interval_s
+        since_s = step.time_s - max(burst.end_s, burst.held_s)
+        pause_s = since_s - min(step.interval_s, 0.035)
         if not burst.after or burst.after.time_s < burst.end_s:
             return True  # no picture of its result has been held yet
         if self._is_next_click(burst, step, blobs):
             return False
-        if pause_s <= settings.merge_s:
+        if pause_s <= settings.merge_s or since_s < 1.5 * step.interval_s:
             return True
         if pause_s > settings.run_s or not blobs:
             return pause_s <= settings.run_s
@@ -136,8 +137,10 @@ class Bursts:
             latest_s = min(latest_s, step.pointer.set_off_s - 1e-6)
         before = next((frame for frame in reversed(self._frames) if frame.time_s <= latest_s), self._frames[0])
         touched = np.zeros((self._screen.height, self._screen.width), np.uint8)
-        jumped = step.pointer is not None and step.pointer.jumped
-        return _Burst(step.time_s, before, step.pointer or self._pointer, touched, jumped=jumped)
+        jumped = step.pointer is not None and step.pointer.jumped and step.interval_s < 0.08
+        swept = any(blob.mask is None for blob in blobs)  # in which the pointer is easily mistaken
+        pointer = self._pointer or step.pointer if swept else step.pointer or self._pointer
+        return _Burst(step.time_s, before, pointer, touched, jumped=jumped)
 
     def _cut(self, burst: _Burst, time_s: float) -> list[Event]:
         """End one piece of a long change and begin the next from its last frame."""

@@ -26,7 +26,8 @@ def edit_flags(
     if all(footage) and _is_footage(before.crop(changed)) and _is_footage(after.crop(changed)):
         return ("footage",)
     if large and _rim_replaced(old, new):
-        flag: Flag | None = "zoom" if _is_zoom(old, new) else "cut" if duration_s <= CUT_MAX_S or any(footage) else None
+        cut = any(footage) or (duration_s <= CUT_MAX_S and _shades_differ(old, new))
+        flag: Flag | None = "zoom" if _is_zoom(old, new) else "cut" if cut or pointer_jumped else None
         return (*([flag] if flag else []), *(["footage"] if footage[1] else []))
     return ("cut",) if pointer_jumped else ()
 
@@ -61,6 +62,12 @@ def _rim_replaced(old: np.ndarray, new: np.ndarray) -> bool:
     return total > 40 and not _slid(old, new)
 
 
+def _shades_differ(old: np.ndarray, new: np.ndarray) -> bool:
+    """A full-screen program redraws its rim too, but keeps its colours."""
+    first, second = (np.bincount(plane.ravel() // 16, minlength=16) for plane in (old, new))
+    return bool(np.abs(first - second).sum() > 0.4 * old.size)
+
+
 def _slid(old: np.ndarray, new: np.ndarray) -> bool:
     """A page with no window around it takes its rim along when it scrolls."""
     (shift_x, _), strength = cv2.phaseCorrelate(old.astype(np.float32), new.astype(np.float32))
@@ -81,4 +88,9 @@ def _is_zoom(old: np.ndarray, new: np.ndarray) -> bool:
     transform, agreeing = cv2.estimateAffinePartial2D(source, target)
     if transform is None or np.count_nonzero(agreeing) < max(12, len(matches) // 8):
         return False
-    return bool(abs(transform[0, 1]) < 0.02 and 0.2 < transform[0, 0] < 5 and abs(transform[0, 0] - 1) > 0.02)
+    if abs(transform[0, 1]) > 0.02 or not 0.2 < transform[0, 0] < 5 or abs(transform[0, 0] - 1) < 0.02:
+        return False
+    # Letters match one another all over a page of text, so the pixels must agree as well.
+    warped, shown = (cv2.warpAffine(plane, transform, new.shape[::-1]) for plane in (old, np.ones_like(old)))
+    first, second = (cv2.blur(plane, (3, 3))[shown > 0].astype(np.float32) for plane in (warped, new))
+    return bool(first.size and (first - second).var() < 0.5 * second.var())

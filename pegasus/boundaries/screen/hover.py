@@ -10,7 +10,7 @@ import cv2
 import numpy as np
 
 from pegasus.boundaries.regions import without_lines
-from pegasus.boundaries.screen.steps import STRONG_LEVELS, Blob, Role, Step
+from pegasus.boundaries.screen.steps import STRONG_LEVELS, Blob, Role, Sighting, Step
 from pegasus.geometry import Box, hull
 
 REACTION_S = 0.05  # programs redraw this soon after the pointer arrives or leaves
@@ -21,16 +21,14 @@ FADE_GAP_S = 0.11
 FADE_S = 0.4
 GLIDE_GAP_S = 0.3
 STATUS_BAR_PX = 36
+SHIMMER_SCORE = 9.0
 
 
 class Hovers:
     def __init__(self, screen: Box) -> None:
         self._screen = screen
         self._lit: list[tuple[float, Blob]] = []  # when each highlight began, and its latest blob
-        self._verdict: tuple[float, bool] = (
-            -math.inf,
-            False,
-        )  # until when the current glide is, or is not, a drag
+        self._verdict = (-math.inf, False)  # until when the current glide is, or is not, a drag
 
     def mark(self, step: Step, around: Sequence[Step]) -> None:
         interval_s = step.interval_s
@@ -49,12 +47,14 @@ class Hovers:
             step.dragging = True
             return
         for blob in blobs if prompt else ():
-            if blob.box.y0 >= self._screen.y1 - STATUS_BAR_PX and blob not in touched:
-                blob.role = Role.TRIM  # a status bar that reports where the pointer is
+            # Status bars report where the pointer is, and translucent panels shimmer as it passes.
+            shimmer = blob.peak_levels < SOFT_LEVELS / 2 and blob.score < SHIMMER_SCORE
+            if blob not in touched and (shimmer or blob.box.y0 >= self._screen.y1 - STATUS_BAR_PX):
+                blob.role = Role.TRIM
         self._lit = [(began_s, lit) for began_s, lit in self._lit if step.time_s - began_s <= FADE_S + interval_s]
         for blob in sorted(blobs, key=lambda blob: blob not in touched):
             began_s = step.time_s if blob in touched else self._fading_since(blob, interval_s)
-            if began_s is not None and self._is_restyling(blob):
+            if began_s is not None and self._is_restyling(blob) and not _outlasts_pointer(blob, step, around):
                 blob.role = Role.HOVER
                 self._lit.append((began_s, blob))
 
@@ -86,6 +86,26 @@ class Hovers:
             glide = _glide(around, step.time_s, max(GLIDE_GAP_S, 1.5 * interval_s))
             self._verdict = glide[-1].time_s if glide else step.time_s, _carries(glide) or _paints(glide)
         return self._verdict[1]
+
+
+def _outlasts_pointer(blob: Blob, step: Step, around: Sequence[Step]) -> bool:
+    """Whether it stays as it is when the pointer moves off, as a focus ring does and a highlight does not."""
+    if blob.peak_levels < STRONG_LEVELS or not step.pointer or not _points_at(step.pointer, blob.box):
+        return False
+    later = [other for other in around if other.time_s > step.time_s]
+    left_s = next((other.time_s for other in later if other.pointer and not _points_at(other.pointer, blob.box)), None)
+    if left_s is None or left_s - step.time_s < FADE_S or left_s + FADE_S > later[-1].time_s:
+        return False
+    return not any(
+        other.role is not Role.POINTER and blob.box.share_in(other.box.padded(4)) > 0.3
+        for near in later
+        if step.time_s + FADE_S < near.time_s < left_s + FADE_S
+        for other in near.blobs
+    )
+
+
+def _points_at(pointer: Sighting, box: Box) -> bool:
+    return box.touches(Box(*pointer.tip, *pointer.tip), 4)
 
 
 def _level_with(first: Box, second: Box) -> bool:

@@ -25,7 +25,10 @@ DISTURBED_SHARE = 0.15  # of a resting sprite's pixels; a change underneath it t
 SEARCH_PX = 90
 MAX_TRIALS = 4
 MAX_KNOWN = 3
+FORGET_S = 5.0  # the place of a pointer that has vanished is given for this long after it last moved
 RESTLESS_S = 8.0  # hands rest; something that moves for longer than this is an animation
+
+Found = tuple[Sprite, Box, np.ndarray]  # a shape, its place, and the luma behind it
 
 
 @dataclass(eq=False)
@@ -70,6 +73,7 @@ class PointerTracker:
             self._try_new_tracks(step, busy)
             self._claim_nudges(step)
         resting = [track for track in self._known if track.moved_s - track.set_off_s < RESTLESS_S]
+        resting = [track for track in resting if track.visible or step.time_s - track.moved_s < FORGET_S]
         if resting:
             step.pointer = max(resting, key=lambda track: track.set_off_s).sighting
 
@@ -83,11 +87,12 @@ class PointerTracker:
         old_box, resting = track.box, step.time_s - track.moved_s > self._gap_s
         places = [box for blob in blobs for box in marks(blob)]
         # A pointer that hides at rest has hidden for typing, and the first character must not be taken for it.
-        redrawn = (
-            self._redrawn(track, places, far=not resting or not track.glides) if track.visible or not resting else None
-        )
+        # Nor must a piece of a new page that has come up around it.
+        swept = resting and any(blob.mask is None for blob in touching)
+        redraws = not swept and (track.visible or not resting)
+        redrawn = self._redrawn(track, places, far=not resting or not track.glides) if redraws else None
         same_shape = redrawn is not None and redrawn[0].unlikeness(track.sprite) < 1.12
-        found = redrawn if same_shape else self._search(track, blobs, places)
+        found = redrawn if same_shape else self._search(track, blobs, places, strict=swept or not track.visible)
         # A known shape inside a much larger one is carrying something, such as a slider's thumb.
         if redrawn and not (found and (resting or track.carrying or redrawn[1].area > 1.8 * found[1].area)):
             found = redrawn
@@ -95,7 +100,8 @@ class PointerTracker:
             self._move(track, *found, step.time_s)
             if track.clean_moves and all(shape.unlikeness(track.sprite) > 1.12 for shape in self._shapes):
                 self._shapes.appendleft(track.sprite)
-        elif not track.visible:
+        elif swept or not track.visible:
+            track.under = self._guess_under(track.sprite, track.box, track) if track.visible else track.under
             return
         track.visible = found is not None
         left_over = _claim(blobs, [old_box, track.box])
@@ -147,14 +153,14 @@ class PointerTracker:
         under[around] = now[around]
         return under
 
-    def _cut(self, area: Box, track: _Track) -> tuple[Sprite, Box, np.ndarray] | None:
+    def _cut(self, area: Box, track: _Track) -> Found | None:
         behind = self._behind(area, track)
         cut = Sprite.cut(self._now[area.slices], behind)
         if cut is None or cut[1].height < MIN_HEIGHT_PX:
             return None
         return cut[0], cut[1].moved(area.x0, area.y0), behind[cut[1].slices]
 
-    def _redrawn(self, track: _Track, places: list[Box], far: bool) -> tuple[Sprite, Box, np.ndarray] | None:
+    def _redrawn(self, track: _Track, places: list[Box], far: bool) -> Found | None:
         """The small change that is most like the sprite drawn anew, in any shape."""
         side = max(track.box.side, 16)
         touching = [box for box in places if box.touches(track.box, 2)]
@@ -172,7 +178,7 @@ class PointerTracker:
         cost, best = min(costs, key=lambda pair: pair[0], default=(math.inf, None))
         return best if cost < 2.6 else None
 
-    def _search(self, track: _Track, blobs: list[Blob], places: list[Box]) -> tuple[Sprite, Box, np.ndarray] | None:
+    def _search(self, track: _Track, blobs: list[Blob], places: list[Box], strict: bool) -> Found | None:
         """A shape seen before, even in the midst of a larger change."""
         expected = track.box.moved(*track.velocity)
         nearby = hull([track.box, expected]).padded(SEARCH_PX if any(track.velocity) else SEARCH_PX // 3)
@@ -188,7 +194,7 @@ class PointerTracker:
                 if match := sprite.find(self._now[window.slices], self._before[window.slices]):
                     matches.append((match[1], match[0].moved(window.x0, window.y0)))
             remaining, box = min(matches, default=(1.0, track.box))
-            if remaining < (1 if track.visible else 0.2):
+            if remaining < (0.2 if strict else 1):
                 return sprite, box, self._guess_under(sprite, box, track)
         return None
 
@@ -239,8 +245,8 @@ class PointerTracker:
         """Whether one upright shape left `hole` and came to `box`. Round things are radio buttons and ticks."""
         if box.height < max(11, 1.2 * box.width) or self._now[box.slices].std() < self._before[box.slices].std():
             return False
-        if abs(box.y1 - hole.y1) <= 3:
-            return False  # text that was pushed along its line
+        if abs(box.y1 - hole.y1) <= 3 or math.dist(box.centre, hole.centre) < PROOF_TRAVEL_PX:
+            return False  # text that was pushed along its line, or a spinner
         hole = hole.padded(2).clipped(self._screen)
         match = sprite.find(self._before[hole.slices], self._now[hole.slices])
         return match is not None and match[1] < 0.15

@@ -12,7 +12,7 @@ import numpy as np
 from pegasus.boundaries.screen.steps import Blob, Role, Step
 from pegasus.geometry import Box
 
-MAX_SIDE_PX = 48
+MAX_SIDE_PX = 128
 WINDOW_S = 0.7
 HOP_S = 0.11  # the longest that a travelling pointer stays in one place
 MIN_TRAVEL_PX = 30

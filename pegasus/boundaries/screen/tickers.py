@@ -49,10 +49,11 @@ class Tickers:
                 continue
             if step.scrolled or (step.pointer and step.pointer.box.touches(blob.box) and _is_text(blob)):
                 continue
+            known = not _is_text(blob) and any(box.iou(blob.box) > 0.7 for box in self._clocks)
             if _ticks(blob, around, step.interval_s):
                 self._clocks[blob.box] = step.time_s
                 blob.role = Role.CLOCK
-            elif self._beside_clock(blob) or self._is_minute_clock(blob, step, around):
+            elif known or self._beside_clock(blob) or self._is_minute_clock(blob, step, around):
                 blob.role = Role.CLOCK
 
     def _beside_clock(self, blob: Blob) -> bool:
@@ -66,9 +67,12 @@ class Tickers:
 
     def _is_minute_clock(self, blob: Blob, step: Step, around: Sequence[Step]) -> bool:
         """Digits replaced by digits at the screen's top or bottom edge, with nothing else going on."""
-        edge_px = max(EDGE_SHARE * self._screen.height, 40)
-        at_edge = blob.box.y1 <= edge_px or blob.box.y0 >= self._screen.y1 - edge_px
-        if not at_edge or not _is_text(blob) or blob.box.width > 5 * blob.box.height or blob.before is None:
+        if (
+            not self._at_edge(blob.box)
+            or not _is_text(blob)
+            or blob.box.width > 5 * blob.box.height
+            or blob.before is None
+        ):
             return False
         assert blob.after is not None
         replaced = 0.5 < (blob.before.std() + 1) / (blob.after.std() + 1) < 2
@@ -86,8 +90,23 @@ class Tickers:
 
     def mark_trim(self, step: Step, around: Sequence[Step]) -> None:
         for blob in step.blobs:
-            if blob.role is Role.ACTION and (self._is_scrollbar(blob) or self._is_bubble(blob, around)):
+            if blob.role is Role.ACTION and (
+                self._is_scrollbar(blob) or self._is_tray_icon(blob, step) or self._is_bubble(blob, around)
+            ):
                 blob.role = Role.TRIM
+
+    def _at_edge(self, box: Box) -> bool:
+        edge_px = max(EDGE_SHARE * self._screen.height, 40)
+        return box.y1 <= edge_px or box.y0 >= self._screen.y1 - edge_px
+
+    def _is_tray_icon(self, blob: Blob, step: Step) -> bool:
+        box = blob.box
+        if not self._at_edge(box) or box.x0 < 0.6 * self._screen.x1:
+            return False
+        square = 12 <= box.side < 1.3 * min(box.width, box.height)
+        return (
+            square and blob.pixel_count > 0.55 * box.area and not (step.pointer and step.pointer.box.touches(box, 40))
+        )
 
     def _is_scrollbar(self, blob: Blob) -> bool:
         long = blob.box.width <= 16 and blob.box.height > max(MAX_LINE_HEIGHT_PX, 8 * blob.box.width)
@@ -123,12 +142,11 @@ def _is_line_caret(blob: Blob) -> bool:
         return True
     ink = blob.levels >= 0.3 * blob.peak_levels
     heights = ink.sum(axis=0)
-    # The other columns, beyond the blur beside a line, hold whatever was typed or deleted.
+    # The other columns hold whatever was typed or deleted.
     lines = heights >= 0.7 * len(blob.core)
-    others = np.convolve(lines, (1, 1, 1))[1:-1] == 0
     height, width = blob.core.shape
     thickness = 2 + height // 12
-    if heights[others].sum() > 3 + height // 6:
+    if heights[~lines].sum() > 4 + height // 3:
         return False
     if width <= thickness:
         return height >= 2 * width + 1
@@ -172,7 +190,7 @@ def _ticks(blob: Blob, around: Sequence[Step], interval_s: float) -> bool:
     starts_s = starts_s - starts_s[starts_s <= 0].max(initial=-np.inf)
     slack_s = 0.03 + min(1.1 * interval_s, 0.12)
     at_an_end = around[-1].time_s - around[0].time_s < 5  # of the video, where fewer beats can be seen
-    if blob.box.width < 8 * blob.box.height:
+    if _is_text(blob) and blob.box.width < 8 * blob.box.height:
         # Some of a clock's digits differ too little from the last to be seen, so seconds may be missing.
         beats = np.count_nonzero(np.abs(starts_s - starts_s.round()) <= slack_s)
         if beats >= max(3 if at_an_end and slack_s < 0.1 else 4, 0.7 * len(starts_s)):
