@@ -67,6 +67,6 @@ def provenance(model: Model, settings: Settings, detector: BoundaryDetector | No
         backbone.device.type,
         backbone.precision,
     )
-    heads = model.heads_file and model.heads_file.fingerprint
+    heads = model.heads_fingerprint
     basis = model.heads.basis if model.heads else None
     return Provenance(msgspec.to_builtins(settings), detector_name(detector), info, heads, basis)

@@ -174,7 +174,8 @@ def test_a_read_error_is_retried_and_never_saved(videos, out, monkeypatch):
     marker = videos / "failed once"
     error = "scan.VideoError('b.mp4') from OSError(5, 'I/O error')"
     faulty_decoder(monkeypatch, f"if not os.path.exists('{marker}'): os.mkdir('{marker}'); raise {error}")
-    recording = pegasus.encode(videos / "b.mp4", out / "b.zarr")
+    assert not pegasus.encode_many(videos / "b.mp4", out).problems
+    recording = pegasus.load(out / "b.mp4.zarr")
     assert marker.exists() and not recording.partial and len(recording.events) == 2
 
 

@@ -17,14 +17,16 @@ from pegasus_cli.train_heads import heads
 from pegasus_cli.verify import verify
 
 
+class _WrongUsage(click.ClickException):
+    exit_code = 2
+
+
 class _OneLineErrors(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
         try:
             return super().invoke(ctx)
         except PegasusError as error:
-            failure = click.ClickException(str(error))
-            failure.exit_code = 2 if isinstance(error, UsageError) else 1
-            raise failure from error
+            raise (_WrongUsage if isinstance(error, UsageError) else click.ClickException)(str(error)) from error
         except OSError as error:
             if error.filename is None:
                 raise

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import logging
 import math
 import time
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -47,7 +48,7 @@ class _Recipe:
 
 
 def _fingerprints(model: Model, settings: Settings) -> tuple[str, str | None]:
-    return model.fingerprint(settings.tokens), model.heads_file.fingerprint if model.heads_file else None
+    return model.fingerprint(settings.tokens), model.heads_fingerprint
 
 
 class _Actor:
@@ -70,7 +71,7 @@ class _Slot:
     calls: dict[Any, Job | None] = field(default_factory=dict)  # None while it starts
 
 
-def run_on_ray(sizes_bytes: dict[Job, int], worker: Worker, address: str) -> Iterator[Outcome]:
+def run_on_ray(sizes_bytes: dict[Job, int], worker: Worker, address: str) -> Generator[Outcome]:
     """Every node must see the inputs and the output at the same paths or URLs."""
     try:
         import ray
@@ -78,7 +79,7 @@ def run_on_ray(sizes_bytes: dict[Job, int], worker: Worker, address: str) -> Ite
         raise UsageError("--ray needs Ray: pip install 'pegasus-tokens[ray]'") from error
     joined_here = not ray.is_initialized()
     try:
-        ray.init(address, ignore_reinit_error=True, logging_level="error")
+        ray.init(address, ignore_reinit_error=True, logging_level=logging.ERROR)
     except (ConnectionError, ValueError) as error:
         raise UsageError(f"{address}: no Ray cluster answers: {error}") from error
     driver = _Driver(ray, _Recipe.of(worker), sizes_bytes)

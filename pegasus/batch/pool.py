@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Generator
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from functools import partial
 
@@ -12,7 +12,7 @@ from pegasus.batch.worker import Worker
 Progress = Callable[[Job, float], None]
 
 
-def run_locally(sizes_bytes: dict[Job, int], worker: Worker, cores: int, progress: Progress) -> Iterator[Outcome]:
+def run_locally(sizes_bytes: dict[Job, int], worker: Worker, cores: int, progress: Progress) -> Generator[Outcome]:
     """The largest videos go first, so that no core is left alone with one at the end."""
     waiting = sorted(sizes_bytes, key=sizes_bytes.__getitem__)
     left_bytes = sum(sizes_bytes.values())

@@ -25,7 +25,7 @@ class Resume:
     def __init__(self, settings: Settings, model: Model, overwrite: bool, detector: str = BUILT_IN_DETECTOR) -> None:
         self._settings = _flat(json.loads(json.dumps(asdict(settings))))
         self._backbone = model.fingerprint(settings.tokens)
-        self._heads = model.heads_file.fingerprint if model.heads_file else None
+        self._heads = model.heads_fingerprint
         self._overwrite, self._detector = overwrite, detector
 
     def finished(self, job: Job) -> Record | None:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import sys
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Generator, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, suppress
 
@@ -37,10 +37,12 @@ def encode(
     overwrite: bool = False,
 ) -> Recording:
     """Encode one video, unless `store` already holds it. Check the result's `partial` for damage."""
-    worker = Worker(settings or Settings(), model or default_model(), overwrite=overwrite, detector=detector)
-    with closing(worker):
-        job = Job(locate(video), locate(store), locate(store).name)
-        worker.encode(job, worker.model.threads)
+    # Scanning here, and not in a child process, spares each call that process's start.
+    worker = Worker(
+        settings or Settings(), model or default_model(), overwrite=overwrite, detector=detector, isolate=False
+    )
+    job = Job(locate(video), locate(store), locate(store).name)
+    worker.encode(job, worker.model.threads)
     return Recording(job.store)
 
 
@@ -66,7 +68,7 @@ def encode_many(
     settled, sizes_bytes = sort_out(jobs, worker)
     report = Report()
     try:
-        with closing(_run([*unlisted, *settled], sizes_bytes, worker, ray_address, progress)) as outcomes:  # type: ignore[type-var]
+        with closing(_run([*unlisted, *settled], sizes_bytes, worker, ray_address, progress)) as outcomes:
             for outcome in outcomes:
                 report.outcomes.append(outcome)
                 if progress and outcome.problem:
@@ -106,7 +108,7 @@ def sort_out(jobs: list[Job], worker: Worker) -> tuple[list[Outcome], dict[Job, 
 
 def _run(
     settled: list[Outcome], sizes_bytes: dict[Job, int], worker: Worker, ray_address: str | None, progress: bool
-) -> Iterator[Outcome]:
+) -> Generator[Outcome]:
     yield from settled
     if not sizes_bytes:
         return
@@ -124,7 +126,7 @@ def _run(
             if ray_address
             else run_locally(sizes_bytes, worker, worker.model.threads, show)
         )
-        with closing(outcomes):  # type: ignore[type-var]
+        with closing(outcomes):
             for count, outcome in enumerate(outcomes, 1):
                 bar.set_description(f"{count}/{len(sizes_bytes)} videos", refresh=False)
                 show(outcome.job, 1)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Generator, Iterator
 from contextlib import closing
 from pathlib import Path
 
@@ -28,7 +28,7 @@ Progress = Callable[[float], None]  # told the share of a video that has been re
 
 
 class Worker:
-    """Any number of threads may encode at once. Each gets a scanning process, and all share the model."""
+    """Any number of threads may encode at once. All share the model; with `isolate`, each scans in a child process."""
 
     def __init__(
         self,
@@ -38,6 +38,7 @@ class Worker:
         overwrite: bool = False,
         stall_s: float = STALL_S,
         detector: BoundaryDetector | None = None,
+        isolate: bool = True,
         limit_s: float = math.inf,
     ) -> None:
         if model.heads_file is None and not settings.embeddings:
@@ -45,6 +46,7 @@ class Worker:
         self.settings, self.model, self.overwrite, self.stall_s = settings, model, overwrite, stall_s
         self.resume = Resume(settings, model, overwrite, detector_name(detector))
         self._detector, self._limit_s = detector, limit_s
+        self._isolate = isolate and detector is None  # a user's object stays in their process
         self._lock = threading.Lock()
         self._idle: list[ScanProcess] = []
         self._busy: set[ScanProcess] = set()
@@ -81,13 +83,13 @@ class Worker:
             if record := self.resume.finished(job):
                 return Outcome(job, "skipped", record)
             request = ScanRequest(str(job.video), str(job.store), scratch, self.settings, threads, self._limit_s)
-            with closing(self._scan(request)) as messages:  # type: ignore[type-var]
+            with closing(self._scan(request)) as messages:
                 record = self._write(messages, scratch / "store", progress)
             publish(scratch / "store", job.store)
         return Outcome(job, "encoded", record)
 
-    def _scan(self, request: ScanRequest) -> Iterator[Message]:
-        if self._detector:  # a user's object stays in their process
+    def _scan(self, request: ScanRequest) -> Generator[Message]:
+        if not self._isolate:
             yield from scan(request, self._detector)
             return
         with self._lock:

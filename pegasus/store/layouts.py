@@ -9,11 +9,11 @@ import numpy as np
 from pegasus.boundaries.regions import MAX_BOXES
 from pegasus.store.tables import EMBEDDING_ROWS, KEYFRAME_SLOT, REGION_SLOTS, named, step_boxes
 from pegasus.tokens.grid import Grid
-from pegasus.tokens.steps import NONE, SUMMARIES, Kind
+from pegasus.tokens.steps import NONE, SUMMARIES
 
 Layout = Literal["full", "compact"]
 LAYOUTS: tuple[Layout, ...] = get_args(Layout)
-TAIL_KINDS: tuple[Kind, ...] = ("keyframe", *("delta",) * MAX_BOXES, *("summary",) * SUMMARIES, "separator")
+TAIL_KINDS = ("keyframe", *("delta",) * MAX_BOXES, *("summary",) * SUMMARIES, "separator")
 
 
 def check_layout(layout: str) -> None:

@@ -135,7 +135,7 @@ def _slot_boxes(boxes: np.ndarray, grid: Grid) -> np.ndarray:
     """Summaries get the hull of their event's boxes; keyframes and separators get the whole frame."""
     slots = np.empty((len(boxes), len(grid) + len(TAIL_KINDS), 4), np.int32)
     slots[:, : len(grid)], slots[:, len(grid) :] = grid.cells, grid.frame
-    tail, used = slots[:, len(grid) + 1 : -1], boxes.any(axis=2, keepdims=True)
+    tail, used = slots[:, len(grid) + 1 : -1], boxes[..., 2:3] > 0
     tail[:, :MAX_BOXES] = boxes
     hulls = np.column_stack([np.where(used, boxes[..., :2], grid.frame.side).min(axis=1), boxes[..., 2:].max(axis=1)])
     tail[used[:, 0, 0], MAX_BOXES:] = hulls[used[:, 0, 0], None]

@@ -74,7 +74,7 @@ class RowMaker:
     def _token_rows(self, step: Step, tokens: Tokens, slots: np.ndarray) -> dict[str, np.ndarray]:
         if self._tokens - self._block_start >= BLOCK_TOKENS:
             self._block_start, self._cell_rows = self._tokens, {}
-        new = []
+        new: list[np.ndarray] = []
         for cell, number in enumerate(step.cell_ids.tolist()):
             if number not in self._cell_rows:
                 self._cell_rows[number] = self._tokens + len(new)

@@ -83,7 +83,7 @@ class Grid:
         """(..., regions, 4) boxes to (..., cells): whether any box reaches into the cell. Unused boxes are zeros."""
         boxes = boxes[..., None, :]
         overlap = (boxes[..., :2] < self.cells[:, 2:]) & (boxes[..., 2:] > self.cells[:, :2])
-        return overlap.all(axis=-1).any(axis=-2)
+        return np.any(np.all(overlap, axis=-1), axis=-2)
 
     def covered(self, boxes: np.ndarray) -> np.ndarray:
         """Like `touched`: whether a box holds the whole cell and is embedded in at least as much detail."""

@@ -102,8 +102,8 @@ def _calibration_images() -> np.ndarray:
         paper = (245, 30)[index % 2]
         image[:] = paper
         for _ in range(index // 2):
-            corners = rng.integers(-10, CALIBRATION_PX + 10, (2, 2)).tolist()
-            cv2.rectangle(image, *corners, rng.integers(0, 256, 3).tolist(), -1)
+            first, second = rng.integers(-10, CALIBRATION_PX + 10, (2, 2)).tolist()
+            cv2.rectangle(image, first, second, rng.integers(0, 256, 3).tolist(), -1)
         for line in range(index):
             origin = (2, (line + 1) * CALIBRATION_PX // (index + 1))
             cv2.putText(image, "Save file 0123"[line:], origin, 0, 0.9 / index**0.7, (255 - paper,) * 3, 1, cv2.LINE_AA)

@@ -72,6 +72,7 @@ class Model:
     ) -> None:
         self.files = find_model(backbone)
         self.heads_file = None if heads == NO_HEADS else HeadsFile.find(heads)
+        self.heads_fingerprint = self.heads_file.fingerprint if self.heads_file else None
         self.device, self.precision, self.threads = device, precision, threads or usable_cores()
         self._lock = threading.Lock()
         self._embedder: tuple[int, Embedder] | None = None  # with the process that its threads live in

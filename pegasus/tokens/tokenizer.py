@@ -73,8 +73,8 @@ def apply_heads(heads: Heads, steps: Sequence[Step], embeddings: Mapping[int, np
     from pegasus.tokens.heads import Events
 
     ids = np.array([[*step.cell_ids, step.keyframe_id, *step.region_ids.ravel()] for step in steps])
-    used, places = np.unique(np.where(ids == NONE, ids[0, 0], ids), return_inverse=True)
-    places, cells = torch.from_numpy(places.reshape(ids.shape)), len(steps[0].grid)
+    used, inverse = np.unique(np.where(ids == NONE, ids[0, 0], ids), return_inverse=True)
+    places, cells = torch.from_numpy(inverse.reshape(ids.shape)), len(steps[0].grid)
     with torch.inference_mode():
         vectors = torch.from_numpy(np.stack([embeddings[number] for number in used])).float()
         # In float64 an embedding's token rounds the same way whatever batch it is in.

@@ -69,7 +69,7 @@ def _open_encoder(first: av.VideoFrame) -> av.VideoCodecContext:
     codec.pix_fmt, codec.time_base, codec.thread_count = "yuv420p", Fraction(1), 1
     # With no look-ahead each picture's packet comes at once, so it can be committed with its step.
     tuning = {"preset": "veryfast", "tune": "psnr,zerolatency", "qp": str(QUANTISER), "forced-idr": "1"}
-    codec.options = tuning | {"x264-params": "keyint=infinite:scenecut=0:ref=4:ipratio=1"}
+    codec.options = {**tuning, "x264-params": "keyint=infinite:scenecut=0:ref=4:ipratio=1"}
     return codec
 
 

@@ -45,4 +45,4 @@ def _compare(recording: Recording, video: Path) -> tuple[float, float]:
         errors.append(cv2.norm(stored.rgb(), source.rgb(), cv2.NORM_L2SQR) / (3 * source.y.size))
         if len(errors) % SSIM_EVERY == 1:
             ssims.append(structural_similarity(stored.y, source.y))
-    return min(10 * math.log10(255**2 / max(np.mean(errors), 1e-12)), MAX_PSNR_DB), float(np.mean(ssims))
+    return min(10 * math.log10(255**2 / max(float(np.mean(errors)), 1e-12)), MAX_PSNR_DB), float(np.mean(ssims))
