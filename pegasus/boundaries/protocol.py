@@ -43,6 +43,13 @@ class BoundaryDetector(Protocol):
         """Return the remaining events, after the last frame."""
 
 
+def check_follows(frame: Frame, previous: Frame) -> None:
+    if frame.picture.box != previous.picture.box:
+        raise ValueError(f"frame size changed from {previous.picture.box[2:]} to {frame.picture.box[2:]}")
+    if not frame.time_s >= previous.time_s:
+        raise ValueError(f"time ran backwards, from {previous.time_s} s to {frame.time_s} s")
+
+
 def run_detector(detector: BoundaryDetector, frames: Iterable[Frame]) -> Iterator[Event]:
     for frame in frames:
         yield from detector.push(frame.picture, frame.time_s)

@@ -10,7 +10,7 @@ import cv2
 import numpy as np
 
 from pegasus.boundaries.pixels import changed_pixels
-from pegasus.boundaries.protocol import Event
+from pegasus.boundaries.protocol import Event, check_follows
 from pegasus.boundaries.regions import cover
 from pegasus.boundaries.settings import DetectorSettings
 from pegasus.boundaries.threshold import RunningThreshold
@@ -39,7 +39,9 @@ class WholeFrameDetector:
         self._open: Event | None = None
 
     def push(self, frame: Picture | np.ndarray, time_s: float) -> list[Event]:
-        previous, self._latest = self._latest, Frame(time_s, Picture.of(frame))
+        previous, current = self._latest, Frame(time_s, Picture.of(frame))
+        check_follows(current, previous or current)
+        self._latest = current
         tick = math.floor(time_s * SAMPLE_HZ + 1e-6)
         # A frame that stayed on screen through a sample counts again, or the median would drop it as a flicker.
         if previous is None or tick > self._tick + 1:

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
+import atexit
 import threading
 from collections import defaultdict, deque
 from collections.abc import Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, replace
 
 import av
@@ -50,12 +50,18 @@ def decode_segments(segments: Iterable[Segment], stream: av.VideoStream, threads
 def _decode_in_parallel(segments: Iterable[Segment], stream: av.VideoStream, threads: int) -> Iterator[Decoded]:
     pending: deque[_Channel] = deque()
     budget_bytes = max(READ_AHEAD_BYTES // threads, MIN_READ_AHEAD_BYTES)
-    previous: Future[None] | None = None
-    pool = ThreadPoolExecutor(threads, thread_name_prefix="pegasus-decode")
+
+    def stop() -> None:
+        for channel in pending:
+            channel.close()
+        for channel in pending:
+            channel.thread.join()
+
+    atexit.register(stop)  # for a reader that is abandoned without being closed
     try:
         for segment, results in _jobs(segments, stream, threads):
-            pending.append(_Channel(budget_bytes))
-            previous = pool.submit(pending[-1].fill, results, None if segment.opens else previous)
+            turn = pending[-1] if not segment.opens else pending[0] if len(pending) == threads else None
+            pending.append(_Channel(results, budget_bytes, turn and turn.thread))
             if len(pending) > threads:
                 yield from pending[0]
                 pending.popleft()
@@ -63,9 +69,8 @@ def _decode_in_parallel(segments: Iterable[Segment], stream: av.VideoStream, thr
             yield from pending[0]
             pending.popleft()
     finally:
-        for channel in pending:
-            channel.close()
-        pool.shutdown()
+        stop()
+        atexit.unregister(stop)
 
 
 def _jobs(
@@ -107,20 +112,22 @@ def _another_decoder(source: av.VideoCodecContext) -> av.VideoCodecContext:
 
 
 class _Channel:
-    """A bounded queue from one decoding thread to the reader. Until the reader comes to it, it holds patches."""
+    """A decoding thread and its bounded queue to the reader. Until the reader comes to it, it holds patches."""
 
-    def __init__(self, budget_bytes: int) -> None:
+    def __init__(self, results: Iterator[Decoded], budget_bytes: int, after: threading.Thread | None) -> None:
         self._free_bytes = budget_bytes
         self._items: deque[tuple[Decoded, Patch | None]] = deque()
         self._changed = threading.Condition()
         self._error: BaseException | None = None
         self._being_read = self._closed = False
+        self.thread = threading.Thread(target=self._fill, args=(results, after), name="pegasus-decode", daemon=True)
+        self.thread.start()
 
-    def fill(self, results: Iterator[Decoded], after: Future[None] | None) -> None:
+    def _fill(self, results: Iterator[Decoded], after: threading.Thread | None) -> None:
         last: Picture | None = None
         try:
             if after:
-                after.result()
+                after.join()
             while not self._closed and (decoded := next(results, None)):
                 picture = decoded.picture
                 patch = Patch.between(last, picture) if last and picture and not self._being_read else None
@@ -136,10 +143,7 @@ class _Channel:
             self._free_bytes -= decoded.picture.box.area * 3 // 2 if decoded.picture else 0
             self._items.append((decoded, patch))
             self._changed.notify()
-            while not self._closed and not self._has_room():
-                # A reader that was abandoned without being closed must not keep the program from ending.
-                if not self._changed.wait(0.5) and not threading.main_thread().is_alive():
-                    self.close(RuntimeError("the program is ending"))
+            self._changed.wait_for(lambda: self._closed or self._has_room())
 
     def _has_room(self) -> bool:
         return len(self._items) < HANDOVER_PICTURES if self._being_read else self._free_bytes > 0

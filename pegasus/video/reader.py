@@ -20,6 +20,7 @@ from pegasus.video.segments import split_segments
 # Playlist formats are left out: they would open other files or URLs.
 FORMATS = "mov,matroska,avi,mpegts,mpeg,flv,asf,ogg,gif,ivf,nut,mxf,yuv4mpegpipe,h264,hevc"
 FALLBACK_RATE_HZ = 25
+HOLE_BYTES, HOLE_S = 512, 0.2
 CLOCK_RESET_S = 0.5  # a step back by more than this is a new part joined on, not jitter
 
 
@@ -107,10 +108,13 @@ class Video:
         """The stream's packets. Those of the other streams only show how far the file really goes."""
         start_s = (container.start_time or 0) / av.time_base
         end_s, longest_gap_s = start_s, 0.0
+        holes = _Holes() if "matroska" in container.format.name else None
         try:
             for packet in container.demux():
                 if packet.pts is not None and packet.time_base:
                     packet_end_s = (packet.pts + (packet.duration or 0)) * float(packet.time_base)
+                    if holes and holes.precede(packet, packet_end_s - end_s) and not self.damage:
+                        self.damage = f"damaged data near {end_s - start_s:.1f} s"
                     longest_gap_s, end_s = max(longest_gap_s, packet_end_s - end_s), max(end_s, packet_end_s)
                 if packet.stream_index == stream.index and packet.size:
                     if packet.is_corrupt and not self.damage:
@@ -122,6 +126,20 @@ class Video:
         missing_s = (self.claimed_duration_s or 0) - end_s + min(start_s, 0)
         if longest_gap_s and missing_s > 0.5 + longest_gap_s:
             self.damage = f"cut off at {end_s - start_s:.1f} s of {self.claimed_duration_s:.1f} s"
+
+
+class _Holes:
+    """The Matroska demuxer steps over damage without a word. It shows as bytes and time both going missing."""
+
+    def __init__(self) -> None:
+        self._end_byte: int | None = None
+
+    def precede(self, packet: av.Packet, gap_s: float) -> bool:
+        if packet.pos is None:
+            return False
+        end_byte = packet.pos if self._end_byte is None else self._end_byte
+        self._end_byte = max(end_byte, packet.pos) + packet.size
+        return packet.pos - end_byte > HOLE_BYTES and gap_s > HOLE_S
 
 
 def _rotated(picture: Picture, quarter_turns: int) -> Picture:

@@ -50,10 +50,12 @@ class _Chain:
     @property
     def habit(self) -> _Habit:
         if self._habit is None or self.last_s - self._habit[0] > 0.5:
-            _, x0, y0, x1, y1, score, peak, by_hand = np.array(self.rows).T
+            time_s, x0, y0, x1, y1, score, peak, by_hand = np.array(self.rows).T
             low = np.percentile([x0, y0], 4, axis=1).astype(int).tolist()
             high = np.percentile([x1, y1], 96, axis=1).astype(int).tolist()
-            top_score, top_area = np.percentile([score, (x1 - x0) * (y1 - y0)], 90, axis=1)
+            frames = np.unique(time_s, return_index=True)[1]
+            strongest = np.maximum.reduceat([score, (x1 - x0) * (y1 - y0)], frames, axis=1)
+            top_score, top_area = np.percentile(strongest, 90, axis=1)
             # Typing advances along a line; a spinner's blobs go back as often as forwards.
             advances = np.sign(np.diff(x0))
             typed = np.median(y1 - y0) < MAX_LINE_HEIGHT_PX and abs(advances.mean()) > 0.3 and np.ptp(x0) > 60

@@ -13,7 +13,7 @@ from pegasus.boundaries.protocol import Event
 from pegasus.boundaries.regions import cover, merge_boxes
 from pegasus.boundaries.screen.difference import working_picture
 from pegasus.boundaries.screen.edits import edit_flags
-from pegasus.boundaries.screen.runs import is_outcome, typing_advance_px
+from pegasus.boundaries.screen.runs import has_wrapped, is_fading, is_outcome, typing_advance_px
 from pegasus.boundaries.screen.steps import STRONG_LEVELS, Blob, Role, Sighting, Step
 from pegasus.boundaries.settings import DetectorSettings
 from pegasus.geometry import Box, hull
@@ -21,7 +21,6 @@ from pegasus.video.picture import Frame
 
 SETTLE_S = 0.1  # codecs sharpen, and fades finish, just after the last change that can be measured
 FADE_LEAD_S = 0.4  # a fade is under way for about this long before it can be measured
-FAINT_LEVELS = 20
 FLASH_S = 0.05
 BLINK_S = 0.45  # a caret holds still for at least this long after a keystroke
 
@@ -80,7 +79,7 @@ class Bursts:
             events += self.flush()
             blobs = [blob for blob in blobs if blob.role is Role.ACTION]
         if blobs:
-            if self._open and step.time_s - self._open.start_s >= self._settings.piece_s and self._open.after:
+            if self._open and self._open.after and step.time_s - self._open.start_s >= self._settings.piece_s:
                 events += self._cut(self._open, step.time_s)
             self._open = self._open or self._begin(step, blobs)
             self._extend(self._open, step, blobs)
@@ -129,9 +128,7 @@ class Bursts:
         return any(blob.score > tail + 1 and blob.box.touches(step.pointer.box, 8) for blob in blobs)
 
     def _begin(self, step: Step, blobs: list[Blob]) -> _Burst:
-        faint = all(blob.mask is None or blob.peak_levels < FAINT_LEVELS for blob in blobs) and (
-            max(math.exp(blob.score) / blob.pixel_count for blob in blobs) < FAINT_LEVELS / 2
-        )
+        faint = all(blob.is_faint for blob in blobs)
         latest_s = step.time_s - (FADE_LEAD_S if faint else 0.0)
         if step.dragging and step.pointer:  # a drag hides under the pointer at first
             latest_s = min(latest_s, step.pointer.set_off_s - 1e-6)
@@ -146,10 +143,20 @@ class Bursts:
         """End one piece of a long change and begin the next from its last frame."""
         assert burst.after
         event = self._event(burst, continuing=True)
-        touched = np.zeros_like(burst.touched)
-        self._open = _Burst(time_s, burst.after, self._pointer, touched, is_sequel=True)
-        self._extend(self._open, burst.last, [b for b in burst.recent if b.time_s > burst.after.time_s])
+        unseen = [blob for blob in burst.recent if blob.time_s > burst.after.time_s]
+        burst.start_s, burst.before, burst.after, burst.pointer = time_s, burst.after, None, self._pointer
+        burst.is_sequel, burst.jumped, burst.peak_score = True, False, 0.0
+        burst.boxes.clear()
+        burst.touched.fill(0)
+        self._touch(burst, unseen)
         return [event] if event else []
+
+    def _touch(self, burst: _Burst, blobs: list[Blob]) -> None:
+        for blob in blobs:
+            burst.touched[blob.box.padded(6).within(self._screen)] = 255
+            if blob.role not in (Role.HOVER, Role.TRIM):
+                burst.boxes.append(blob.box)
+                burst.peak_score = max(burst.peak_score, blob.score)
 
     def _extend(self, burst: _Burst, step: Step, blobs: list[Blob]) -> None:
         burst.keystrokes += typing_advance_px(burst.latest, blobs) > 0
@@ -160,12 +167,8 @@ class Bursts:
             burst.anchor = step.pointer
         if step.scrolled:
             burst.scrolled = step.time_s, step.scrolled
-        for blob in blobs:
-            burst.recent.append(blob)
-            burst.boxes.append(blob.box)
-            burst.peak_score = max(burst.peak_score, blob.score)
-        for blob in blobs + [blob for blob in step.blobs if blob.role in (Role.HOVER, Role.TRIM)]:
-            burst.touched[blob.box.padded(6).within(self._screen)] = 255
+        burst.recent.extend(blobs)
+        self._touch(burst, blobs + [blob for blob in step.blobs if blob.role in (Role.HOVER, Role.TRIM)])
 
     def _event(self, burst: _Burst, continuing: bool = False) -> Event | None:
         assert burst.after
@@ -196,7 +199,8 @@ class Bursts:
 def _patience(burst: _Burst, step: Step, blobs: list[Blob]) -> float:
     """The share of the longest pause after which these blobs still belong to the burst's action."""
     latest = burst.latest
-    if typing_advance_px(latest, blobs) > 0:
+    wraps = burst.keystrokes >= 8 and has_wrapped(latest, blobs)
+    if typing_advance_px(latest, blobs) > 0 or wraps or is_fading(list(burst.recent), blobs):
         return 1.0
     if is_outcome(latest, blobs) and burst.end_s - burst.start_s < 0.3:
         return 0.8

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import math
 from collections import deque
 
 import numpy as np
 
-from pegasus.boundaries.protocol import Event
+from pegasus.boundaries.protocol import Event, check_follows
 from pegasus.boundaries.screen.animations import Animations
 from pegasus.boundaries.screen.bursts import Bursts
 from pegasus.boundaries.screen.difference import Differ, has_scrolled, working_picture, working_scale
@@ -67,10 +68,7 @@ class _Run:
         self._waiting: deque[Step] = deque()
 
     def push(self, frame: Frame) -> list[Event]:
-        if frame.picture.box != self._latest.picture.box:
-            raise ValueError(f"frame size changed from {self._latest.picture.box[2:]} to {frame.picture.box[2:]}")
-        if not frame.time_s >= self._latest.time_s:
-            raise ValueError(f"time ran backwards, from {self._latest.time_s} s to {frame.time_s} s")
+        check_follows(frame, self._latest)
         passed_over, self._latest = self._latest, frame
         # At a variable rate, a frame that was passed over may have stayed on screen for long.
         if passed_over is not self._analysed and frame.time_s - passed_over.time_s > 2 * MIN_INTERVAL_S:
@@ -98,7 +96,7 @@ class _Run:
         step = Step(frame.time_s, min(self._intervals_s), frame, self._differ.blobs(self._working, frame.time_s))
         threshold = self._threshold.value
         for blob in step.blobs:
-            if blob.score < threshold:
+            if blob.score + math.log(self._scale) < threshold:
                 blob.role = Role.NOISE
         weak = [blob.score for blob in step.blobs if blob.score < self._settings.score_ceiling]
         self._threshold.add(max(weak, default=0.0), frame.time_s)

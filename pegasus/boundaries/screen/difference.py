@@ -14,7 +14,7 @@ from pegasus.boundaries.screen.steps import STRONG_LEVELS, Blob, Role
 from pegasus.geometry import Box, hull
 from pegasus.video.picture import Picture
 
-MAX_WORKING_PIXELS = 2_600_000  # larger frames are halved: their text is large enough to survive it
+MAX_WORKING_PIXELS = 3_750_000  # larger frames are halved: their text is large enough to survive it
 MAX_BLOBS = 24
 MAX_AREAS = 10
 SWEEPING_SHARE = 0.12  # a change over this share of the screen is measured by tiles, not pixels

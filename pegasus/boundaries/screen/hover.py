@@ -144,20 +144,22 @@ def _held(step: Step, reach_px: int = 16) -> list[Blob]:
 
 def _carries(glide: list[Step]) -> bool:
     """Whether an edge keeps pace with the pointer, as a slider's thumb or a dragged card does."""
-    held = [
-        (step.pointer.box, hull(blob.box for blob in blobs))
-        for step in glide
-        if step.pointer and (blobs := [blob for blob in _held(step) if blob.peak_levels > 20])
-    ]
+    places = [(step, step.pointer.box) for step in glide if step.pointer]
+    moves = places[:1] + [new for old, new in pairwise(places) if old[1] != new[1]]
+    held = [(pointer, [blob.box for blob in _held(step) if blob.peak_levels > 20]) for step, pointer in moves]
     paced = 0
-    for (old_pointer, old), (pointer, box) in pairwise(held):
+    # Highlighted rows keep pace too, but in jumps: they do not move each time that the pointer does.
+    for (old_pointer, olds), (pointer, boxes) in pairwise(held):
+        if not olds or not boxes:
+            continue
+        old, box = hull(olds), hull(boxes)
         shifts = np.subtract(pointer, old_pointer)[:2]
         axis = int(np.abs(shifts).argmax())
         edges = np.subtract(box, old)[axis::2]
         paced += bool(
             shifts[axis] and edges.all() and np.abs(edges - shifts[axis]).min() <= 2 + min(abs(shifts[axis]) / 4, 6)
         )
-    return paced >= max(4, 0.5 * len(held))
+    return paced >= max(4, 0.45 * sum(bool(boxes) for _, boxes in held))
 
 
 def _paints(glide: list[Step]) -> bool:

@@ -13,6 +13,22 @@ def typing_advance_px(earlier: list[Blob], later: list[Blob]) -> int:
     return max((_advance_px(old, new) for old in earlier for new in fresh), default=0)
 
 
+def has_wrapped(earlier: list[Blob], later: list[Blob]) -> bool:
+    """Whether a letter has come at the start of the next line."""
+    return any(
+        new.box.x1 < old.box.x0 and 0 < new.box.y0 - old.box.y1 + 4 < 2 * max(old.box.height, 12)
+        for old in earlier
+        for new in later
+    ) and all(new.box.side < MAX_LINE_HEIGHT_PX for new in later)
+
+
+def is_fading(earlier: list[Blob], later: list[Blob]) -> bool:
+    """Whether a slow fade has added up to another step that can be measured."""
+    return all(blob.is_faint for blob in earlier + later) and any(
+        new.box.share_in(old.box) > 0.7 for old in earlier for new in later
+    )
+
+
 def is_outcome(earlier: list[Blob], later: list[Blob]) -> bool:
     """Whether a button lit up softly, and then the window that holds it went."""
     return bool(earlier) and all(
@@ -45,4 +61,4 @@ def _advance_px(earlier: Blob, later: Blob) -> int:
     advance_px = new.x1 - old.x1 if earlier.role is Role.CARET and abs(new.x0 - old.x0) < 2 else new.x0 - old.x0
     if narrow and new.x1 <= old.x1:
         return 0
-    return advance_px if 2 <= advance_px <= 1.5 * max(height, 12) + old.width * narrow else 0
+    return advance_px if 2 <= advance_px <= 2 * max(height, 12) + old.width * narrow else 0

@@ -14,6 +14,7 @@ from pegasus.geometry import Box
 from pegasus.video.picture import Frame
 
 STRONG_LEVELS = 48  # a luma difference that neither a codec nor a soft highlight reaches
+FAINT_LEVELS = 20
 MAX_LINE_HEIGHT_PX = 64
 
 
@@ -61,6 +62,12 @@ class Blob:
             return False
         rim = self.box.height // 4
         return np.count_nonzero(self.mask[rim:-rim, rim:-rim]) < 0.2 * self.pixel_count
+
+    @property
+    def is_faint(self) -> bool:
+        """Whether it could be one step of a slow fade."""
+        weak = self.mask is None or self.peak_levels < FAINT_LEVELS
+        return weak and math.exp(self.score) < FAINT_LEVELS / 2 * self.pixel_count
 
     @cached_property
     def levels(self) -> np.ndarray:

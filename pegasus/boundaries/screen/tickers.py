@@ -68,7 +68,7 @@ class Tickers:
     def _is_minute_clock(self, blob: Blob, step: Step, around: Sequence[Step]) -> bool:
         """Digits replaced by digits at the screen's top or bottom edge, with nothing else going on."""
         if (
-            not self._at_edge(blob.box)
+            not self._in_tray(blob.box)
             or not _is_text(blob)
             or blob.box.width > 5 * blob.box.height
             or blob.before is None
@@ -95,13 +95,14 @@ class Tickers:
             ):
                 blob.role = Role.TRIM
 
-    def _at_edge(self, box: Box) -> bool:
+    def _in_tray(self, box: Box) -> bool:
+        """Along the top or bottom edge, from the middle to the right."""
         edge_px = max(EDGE_SHARE * self._screen.height, 40)
-        return box.y1 <= edge_px or box.y0 >= self._screen.y1 - edge_px
+        return box.x0 > 0.45 * self._screen.x1 and (box.y1 <= edge_px or box.y0 >= self._screen.y1 - edge_px)
 
     def _is_tray_icon(self, blob: Blob, step: Step) -> bool:
         box = blob.box
-        if not self._at_edge(box) or box.x0 < 0.6 * self._screen.x1:
+        if not self._in_tray(box):
             return False
         square = 12 <= box.side < 1.3 * min(box.width, box.height)
         return (
