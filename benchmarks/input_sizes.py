@@ -19,9 +19,10 @@ from pegasus.geometry import Box
 from pegasus.tokens.grid import Grid
 from pegasus.tokens.scanner import NOISE_LEVELS_IN_EVENT
 from pegasus.tokens.steps import box_array
+from pegasus.video.sampling import pictures_at
 from pegasus_train.evaluation.events_labels import find_recordings, match_events
 from pegasus_train.evaluation.retrieval import Gallery, top1
-from pegasus_train.evaluation.screens import embed_screens, pictures_at, write_degraded_copy
+from pegasus_train.evaluation.screens import embed_screens, write_degraded_copy
 from pegasus_train.evaluation.summaries import application_of, probe
 
 DEFAULT = pegasus.TokenSettings()

@@ -3,9 +3,12 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from pegasus.errors import ModelError, PegasusError, StoreError, UsageError, VideoError
+from pegasus.errors import LogError, ModelError, PegasusError, StoreError, UsageError, VideoError
 
 if TYPE_CHECKING:
+    from pegasus.actions.build import build_dataset
+    from pegasus.actions.labeller import LabelOptions
+    from pegasus.actions.labels import read_trajectory
     from pegasus.batch.reproject import reproject
     from pegasus.batch.run import encode, encode_many
     from pegasus.boundaries import BoundaryDetector, DetectorSettings, Event, detect
@@ -20,13 +23,17 @@ if TYPE_CHECKING:
     from pegasus.video import Frame
 
 __all__ = [
-    "KINDS", "BoundaryDetector", "DetectorSettings", "Encoder", "Event", "Frame", "Model", "ModelError",
-    "PegasusError", "Recording", "Sequence", "Settings", "StoreError", "TokenDataset", "TokenSettings", "UsageError",
-    "VideoError", "detect", "encode", "encode_many", "load", "reproject",
+    "KINDS", "BoundaryDetector", "DetectorSettings", "Encoder", "Event", "Frame", "LabelOptions", "LogError", "Model",
+    "ModelError", "PegasusError", "Recording", "Sequence", "Settings", "StoreError", "TokenDataset", "TokenSettings",
+    "UsageError", "VideoError", "build_dataset", "detect", "encode", "encode_many", "load", "read_trajectory",
+    "reproject",
 ]  # fmt: skip
 
 # Names load on first use, so that no one waits for libraries that their job does not need.
 _HOMES = {
+    "actions.build": ("build_dataset",),
+    "actions.labeller": ("LabelOptions",),
+    "actions.labels": ("read_trajectory",),
     "batch.reproject": ("reproject",),
     "batch.run": ("encode", "encode_many"),
     "boundaries": ("BoundaryDetector", "DetectorSettings", "Event", "detect"),

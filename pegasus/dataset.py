@@ -4,11 +4,15 @@ from __future__ import annotations
 
 import warnings
 from collections import OrderedDict
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow.compute
 
+from pegasus.actions.labels import read_trajectory
+from pegasus.actions.placing import Entry
+from pegasus.actions.serving import folder_splits, has_labels, label_arrays
+from pegasus.actions.splits import SPLITS, Split
 from pegasus.boundaries.regions import MAX_BOXES
 from pegasus.errors import NotAStoreError, StoreError
 from pegasus.locations import Where, locate
@@ -21,6 +25,12 @@ from pegasus.tokens.steps import NONE, SUMMARIES
 
 DEFAULT_MAX_TOKENS = 2048
 OPEN_STORES = 8
+
+
+class _OpenStore(NamedTuple):
+    store: StoreReader
+    edges: np.ndarray  # the step at which each window begins, and the end
+    entries: list[Entry]  # for each event
 
 
 class TokenDataset:
@@ -40,6 +50,7 @@ class TokenDataset:
         events: int | None = None,
         max_tokens: int | None = None,
         where: pyarrow.compute.Expression | None = None,
+        split: Split | None = None,
         shuffle: bool = False,
         seed: int = 0,
         rank: int = 0,
@@ -50,7 +61,10 @@ class TokenDataset:
             raise ValueError(f"give a positive number of events or max_tokens, not both: got {events} and {max_tokens}")
         if not 0 <= rank < world_size:
             raise ValueError(f"rank must be 0 to {world_size - 1}, not {rank}")
-        self.index, self.layout, self._events = _usable_index(folder, where), layout, events
+        index = read_index(locate(folder))
+        self._labelled = split is not None or has_labels(index.root)
+        self.index = _usable(_in_split(index, split) if self._labelled else index, where)
+        self.layout, self._events = layout, events
         self._shuffle, self._seed, self._rank, self._world_size = shuffle, seed, rank, world_size
         column = {name: self.index.table[name].to_numpy() for name in ("cells", "events", "steps", f"tokens_{layout}")}
         cells = int(column["cells"].max())
@@ -65,8 +79,9 @@ class TokenDataset:
             if self._stride < largest_step:
                 raise ValueError(f"max_tokens must be at least {opening + 2 * largest_step}, not {max_tokens}")
             windows = -(-(column[f"tokens_{layout}"] - column["cells"] - 2) // self._stride)
+        self._most_events = events or (self.length - opening) // (SUMMARIES + 1)
         self._firsts = np.concatenate([[0], np.cumsum(np.maximum(windows, 1))])
-        self._open: OrderedDict[int, tuple[StoreReader, np.ndarray]] = OrderedDict()
+        self._open: OrderedDict[int, _OpenStore] = OrderedDict()
         self.set_epoch(0)
 
     def set_epoch(self, epoch: int) -> None:
@@ -81,7 +96,7 @@ class TokenDataset:
     def __getstate__(self) -> dict[str, Any]:
         return self.__dict__ | {"_open": OrderedDict()}
 
-    def __getitem__(self, item: int) -> dict[str, np.ndarray]:
+    def __getitem__(self, item: int) -> dict[str, Any]:
         recording, sequence = self.window(item)
         arrays = {
             "tokens": sequence.tokens,
@@ -92,21 +107,25 @@ class TokenDataset:
             "event": sequence.event,
         }
         padded = {name: _padded(array, self.length, NONE if name == "event" else 0) for name, array in arrays.items()}
-        return padded | {"recording": np.array(recording)}
+        padded["recording"] = np.array(recording)
+        if not self._labelled:
+            return padded
+        entries = self._opened(recording).entries
+        events = np.unique(sequence.event[sequence.event != NONE])
+        return padded | label_arrays([entries[event] for event in events], self._most_events)
 
     def window(self, item: int) -> tuple[int, Sequence]:
         """An item's row in `index`, and its sequence without padding."""
         number = self._order[item]
         recording = int(np.searchsorted(self._firsts, number, side="right")) - 1
-        store, edges = self._opened(recording)
+        store, edges, _ = self._opened(recording)
         first, stop = edges[number - self._firsts[recording] :][:2].tolist()
         sequence = build_sequence(store, store.grid, store.basis, self.layout, first, stop)
         if len(sequence) > self.length:
             sequence = _fewer_keyframes(sequence, self.length)
         return recording, sequence
 
-    def _opened(self, recording: int) -> tuple[StoreReader, np.ndarray]:
-        """A store, and the step at which each of its windows begins."""
+    def _opened(self, recording: int) -> _OpenStore:
         if recording not in self._open:
             store, table = StoreReader(self.index.store(recording)), self.index.table
             if (store.record.counts.steps, store.record.heads) != (
@@ -120,21 +139,23 @@ class TokenDataset:
             else:
                 ends = np.cumsum(present_slots(steps, store.read("rows"), store.grid, self.layout)[1:].sum(axis=1))
                 inner = 1 + np.searchsorted(ends, windows * self._stride, side="right")
-            self._open[recording] = store, np.concatenate([[1], inner, [len(steps)]])
+            trajectory = read_trajectory(store.path, store.record) if self._labelled else []
+            entries = [entry for entry in trajectory if entry.event is not None]
+            self._open[recording] = _OpenStore(store, np.concatenate([[1], inner, [len(steps)]]), entries)
             if len(self._open) > OPEN_STORES:
                 self._open.popitem(last=False)
         return self._open[recording]
 
 
-def _usable_index(folder: Where, where: pyarrow.compute.Expression | None) -> Index:
-    index = read_index(locate(folder))
+def _usable(index: Index, where: pyarrow.compute.Expression | None) -> Index:
+    folder = index.root
     for problem in index.problems:
         if not isinstance(problem, NotAStoreError) or not len(index.table):
             raise problem
         warnings.warn(f"left out: {problem}", stacklevel=3)
     table = index.table if where is None else index.table.filter(where)
     if not len(table):
-        raise StoreError(f"{folder}: no stores{'' if where is None else f' match {where}'}")
+        raise StoreError(f"{folder}: no stores{'' if where is None else f' that match {where}'}, or none in that split")
     for column in ("backbone", "heads"):
         if len(fingerprints := table[column].unique()) > 1:
             paths = [table["path"][table[column].to_pylist().index(each)] for each in fingerprints.to_pylist()[:2]]
@@ -142,6 +163,17 @@ def _usable_index(folder: Where, where: pyarrow.compute.Expression | None) -> In
                 f"{folder}: {paths[0]} and {paths[1]} differ in their {column}, so their tokens cannot be mixed"
             )
     return Index(index.root, table, [])
+
+
+def _in_split(index: Index, split: Split | None) -> Index:
+    """Recordings that were left out, or have no labels file yet, are in no split."""
+    if split not in (None, *SPLITS):
+        raise ValueError(f"split must be one of {', '.join(SPLITS)}, not {split!r}")
+    splits = folder_splits(index.root, index.names)
+    if not splits:
+        raise StoreError(f"{index.root}: it has no labels; run `pegasus dataset`")
+    table = index.table.filter([splits.get(name) in ([split] if split else SPLITS) for name in index.names])
+    return Index(index.root, table, index.problems)
 
 
 def _fewer_keyframes(sequence: Sequence, length: int) -> Sequence:

@@ -21,6 +21,10 @@ class NotAStoreError(StoreError):
     """No store was ever committed at this place."""
 
 
+class LogError(PegasusError):
+    """An action log cannot be read, or does not fit its video."""
+
+
 class ModelError(PegasusError):
     """The backbone or the heads cannot be loaded, or do not belong together."""
 

@@ -62,6 +62,15 @@ def size_and_time(file: Path) -> tuple[int, float]:
     return status.st_size, float(status.st_mtime)
 
 
+def local_file(file: Path, scratch: Path) -> Path:
+    """The file itself, or a copy in `scratch` if it is remote."""
+    if is_local(file):
+        return file
+    copy = scratch / f"copy{file.suffix}"
+    retried(lambda: file.fs.get_file(file.path, str(copy)))  # type: ignore[attr-defined]
+    return copy
+
+
 def list_folder(folder: Path) -> list[tuple[str, bool]]:
     """Each entry's name and whether it is a folder, from one listing."""
     if is_local(folder):

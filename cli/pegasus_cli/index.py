@@ -14,4 +14,4 @@ def index(folder: str) -> None:
     for problem in rebuilt.problems:
         click.echo(problem, err=True)
     click.echo(f"{len(rebuilt.table):,} stores indexed")
-    raise SystemExit(bool(rebuilt.problems))
+    raise SystemExit(1 if rebuilt.problems else 0)

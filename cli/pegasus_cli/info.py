@@ -25,4 +25,4 @@ def info(location: str, each: bool, as_json: bool) -> None:
         print_facts(facts, as_json)
     for problem in problems:
         click.echo(problem, err=True)
-    raise SystemExit(bool(problems))
+    raise SystemExit(1 if problems else 0)

@@ -5,6 +5,7 @@ from typing import Any
 import click
 
 from pegasus.errors import PegasusError, UsageError
+from pegasus_cli.dataset import dataset
 from pegasus_cli.detect import detect
 from pegasus_cli.encode import encode
 from pegasus_cli.evaluate import evaluate
@@ -33,7 +34,9 @@ class _OneLineErrors(click.Group):
             raise click.ClickException(f"{error.filename}: {error.strerror}") from error
 
 
-@click.group(cls=_OneLineErrors, commands=[encode, detect, info, verify, index, reconstruct, reproject, evaluate])
+@click.group(
+    cls=_OneLineErrors, commands=[encode, dataset, detect, info, verify, index, reconstruct, reproject, evaluate]
+)
 @click.version_option(package_name="pegasus-tokens")
 def main() -> None:
     """Turn screen recordings into short token sequences."""

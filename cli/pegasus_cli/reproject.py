@@ -19,4 +19,4 @@ def reproject(location: str, heads: str | None) -> None:
         click.echo(error, err=True)
     counts = Counter(outcome.status for outcome in outcomes)
     click.echo(f"{counts['encoded']:,} reprojected, {counts['skipped']:,} already done, {counts['failed']:,} failed")
-    raise SystemExit(bool(counts["failed"]))
+    raise SystemExit(1 if counts["failed"] else 0)

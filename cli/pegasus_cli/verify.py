@@ -16,4 +16,4 @@ def verify(location: str) -> None:
         if error:
             click.echo(error, err=True)
     click.echo(f"{sound:,} sound, {damaged:,} damaged")
-    raise SystemExit(bool(damaged))
+    raise SystemExit(1 if damaged else 0)

@@ -37,7 +37,7 @@ class Outcome:
     @property
     def problem(self) -> str | None:
         """One line, if the video failed or only a part of it could be encoded."""
-        if self.record and self.record.state == "partial":
+        if self.record and self.record.state == "partial" and not self.error:
             return f"{self.job.video}: only a part was encoded: {self.record.damage}"
         return self.error
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 from pegasus.batch.jobs import Outcome
 from pegasus.locations import is_local
@@ -51,15 +52,20 @@ class Report:
         rows = current_rows(out, [name for name, _, _ in done], latest_rows(read_fragments(out)))
         missing = [each for each, row in zip(done, rows, strict=True) if row is None or each[2] == "encoded"]
         write_fragment(out, (index_row(out, name, record) for name, record, _ in missing))
-        file = out / OWN_FOLDER / ("failures.jsonl" if shard[1] == 1 else "failures-{}-of-{}.jsonl".format(*shard))
-        if not self.problems:
-            file.unlink(missing_ok=True)
-            return
-        if is_local(out):
-            file.parent.mkdir(parents=True, exist_ok=True)
-        lines = (
-            {"video": str(each.job.video), "status": "partial" if each.record else "failed", "cause": each.problem}
+        lines = [
+            {"video": str(each.job.video), "status": "failed" if each.error else "partial", "cause": each.problem}
             for each in self.problems
-        )
-        file.write_text("".join(json.dumps(line) + "\n" for line in lines))
-        self.failures_file = file
+        ]
+        self.failures_file = write_run_file(out, "failures", shard, lines)
+
+
+def write_run_file(out: Path, name: str, shard: tuple[int, int], rows: list[dict[str, Any]]) -> Path | None:
+    """Replace this shard's file of JSON lines, or remove it if there are none."""
+    file = out / OWN_FOLDER / (f"{name}.jsonl" if shard[1] == 1 else f"{name}-{shard[0]}-of-{shard[1]}.jsonl")
+    if not rows:
+        file.unlink(missing_ok=True)
+        return None
+    if is_local(out):
+        file.parent.mkdir(parents=True, exist_ok=True)
+    file.write_text("".join(json.dumps(row) + "\n" for row in rows))
+    return file

@@ -43,6 +43,10 @@ class Index:
     table: pa.Table  # a row for each store, sorted by path
     problems: list[StoreError]  # of the stores that cannot be opened
 
+    @property
+    def names(self) -> list[str]:
+        return list(map(_from_text, self.table["path"].to_pylist()))
+
     def store(self, row: int) -> Path:
         return self.root / _from_text(self.table["path"][row].as_py())
 

@@ -12,7 +12,7 @@ from skimage.metrics import structural_similarity
 
 from pegasus.recording import Recording
 from pegasus.store.pixels import settled_pictures, settled_times_s
-from pegasus_train.evaluation.screens import pictures_at
+from pegasus.video.sampling import pictures_at
 
 SSIM_EVERY = 8  # pictures; it is far slower than PSNR
 MAX_PSNR_DB = 100.0

@@ -18,7 +18,8 @@ from pegasus.tokens.model import Model
 from pegasus.tokens.scanner import NOISE_LEVELS_IN_EVENT
 from pegasus.tokens.steps import TOKEN_WIDTH
 from pegasus.video import Picture
-from pegasus_train.evaluation.screens import embed_screens, pictures_at, random_model, write_degraded_copy
+from pegasus.video.sampling import pictures_at
+from pegasus_train.evaluation.screens import embed_screens, random_model, write_degraded_copy
 
 # Two screens are distinct if any pixel differs by this much at this size, whatever the backbone is shown.
 DISTINCT_SIZE, DISTINCT_LEVELS = (480, 270), 24

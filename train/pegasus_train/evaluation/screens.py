@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import json
 import math
-from collections.abc import Iterable, Iterator
 from fractions import Fraction
 from pathlib import Path
 
@@ -14,25 +13,11 @@ import numpy as np
 from pegasus.tokens.cache import ImageCache
 from pegasus.tokens.model import Model
 from pegasus.tokens.model_files import CONFIG_NAME, WEIGHTS_NAME
-from pegasus.video import Picture, Video
+from pegasus.video import Video
 from pegasus.video.settled import to_av_frame
 
 COPY_SHORT_SIDE_PX, COPY_CRF, COPY_KEY_EVERY_FRAMES = 720, 32, 250
 COPY_TICK_S = Fraction(1, 90_000)
-TIME_SLACK_S = 1e-4
-
-
-def pictures_at(video: Path, times_s: Iterable[float]) -> Iterator[tuple[float, Picture]]:
-    """What is on screen at each distinct time, in time order."""
-    waiting, shown = sorted(set(times_s), reverse=True), None
-    for frame in Video(video):
-        while shown and waiting and waiting[-1] + TIME_SLACK_S < frame.time_s:
-            yield waiting.pop(), shown
-        if not waiting:
-            return
-        shown = frame.picture
-    while shown and waiting:
-        yield waiting.pop(), shown
 
 
 def write_degraded_copy(video: Path, copy: Path, until_s: float = math.inf) -> None:

@@ -1,0 +1,231 @@
+"""Fit a log's clock, and its coordinates if need be, to the events of its video.
+
+Each action is likelier to be followed by an event just after it, at its place, if the log belongs to the video. The
+fit is the offset and rate with the best likelihood ratio against chance; the same ratio gives its confidence.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from pegasus.actions.log import Action, ActionLog
+from pegasus.boundaries.protocol import Event
+
+MAX_OFFSET_S = 4.0
+MAX_DRIFT = 0.12
+TICK_S = 0.02
+FIRST_ACTIONS = 64  # the whole search uses this many; later ones only narrow it
+UNSEEN_SHARE = 0.3  # of actions that change nothing, or fall inside another's event
+NEAR_SHARE = 0.02  # of the diagonal: a pointer or box this close to a click is at it
+DOUBT = 3.0  # in log odds: unrelated scripts, or people, keep a like pace more often than chance would
+REACTION_S = 0.02  # from an input to the first frame that can show it, at best
+MIN_CONFIDENCE = 0.9
+
+
+@dataclass(frozen=True)
+class Alignment:
+    """Video time is `offset_s + rate * log time`. `screen` is the frame's size in the log's coordinates."""
+
+    offset_s: float
+    rate: float
+    confidence: float
+    screen: tuple[float, float]
+    log_odds: float = 0.0
+
+    def video_s(self, log_s: float) -> float:
+        return self.offset_s + self.rate * log_s
+
+
+def align(
+    log: ActionLog,
+    events: Sequence[Event],
+    size: tuple[int, int],
+    duration_s: float,
+    fixed: tuple[float, float] | None = None,
+) -> Alignment:
+    """`fixed` is an offset and a rate that are not to be searched for."""
+    search = _Search(log, events, size, duration_s, fixed)
+    declared = log.screen or (size if log.in_pixels else None)
+    if not log.actions or not events:
+        return Alignment(*(fixed or (0.0, 1.0)), 0.0, declared or size)
+    fits = [search.run(declared)] if declared else []
+    if not fits or not search.places_agree(fits[0]):
+        in_time = search.run(None)
+        if screen := search.fit_screen(in_time):
+            refitted = search.run(screen)
+            fits.append(replace(refitted, log_odds=refitted.log_odds - DOUBT))
+        elif not fits:  # times without places are of use only if nothing has a place
+            placed = any(action.x is not None for action in log.actions)
+            fits.append(replace(in_time, confidence=0.0) if placed else in_time)
+    best = max(fits, key=lambda fit: fit.log_odds)
+    return replace(best, confidence=best.confidence * (1 + math.tanh((best.log_odds - DOUBT) / 2)) / 2)
+
+
+class _Search:
+    def __init__(
+        self,
+        log: ActionLog,
+        events: Sequence[Event],
+        size: tuple[int, int],
+        duration_s: float,
+        fixed: tuple[float, float] | None,
+    ) -> None:
+        self._log, self._size, self._duration_s, self._fixed = log, size, duration_s, fixed
+        self._starts_s = np.array([event.start_s for event in events])
+        self._pointers = np.array([event.pointer or (math.nan, math.nan) for event in events], float).reshape(-1, 2)
+        boxes = [[*event.boxes, *[(0, 0, 0, 0)] * (4 - len(event.boxes))] for event in events]
+        self._boxes = np.array(boxes, float).reshape(-1, 4, 4)
+        self._near_px = NEAR_SHARE * math.hypot(*size)
+
+    def run(self, screen: tuple[float, float] | None) -> Alignment:
+        """With no `screen`, places are ignored."""
+        actions = self._log.actions
+        offsets_s, rates, log_prior = self._candidates(actions[:FIRST_ACTIONS])
+        scores = self._scores(actions[:FIRST_ACTIONS], screen, offsets_s, rates) + log_prior
+        row, column = np.unravel_index(scores.argmax(), scores.shape)
+        offset_s, rate, log_odds = offsets_s[column], rates[row], float(np.logaddexp.reduce(scores, axis=None))
+        gaps_s = [
+            (offsets_s - offset_s) + (rates[:, None] - rate) * action.time_s
+            for action in (actions[0], actions[:FIRST_ACTIONS][-1])
+        ]
+        share = math.exp(np.logaddexp.reduce(scores[np.maximum(*np.abs(gaps_s)) < 0.5]) - log_odds)
+        if not self._fixed:
+            offset_s, rate = self._extended(screen, offset_s, rate)
+        fit = Alignment(float(offset_s), float(rate), share, screen or self._size, log_odds)
+        # A clock that jumps part of the way through leaves the later actions matching nothing.
+        later = [
+            actions[first : first + FIRST_ACTIONS] for first in range(FIRST_ACTIONS, len(actions) - 16, FIRST_ACTIONS)
+        ]
+        held = [self._scores(part, screen, np.array([fit.offset_s]), np.array([fit.rate])).item() > 0 for part in later]
+        fit = replace(fit, confidence=share * np.mean([True, *held]).item())
+        return fit if self._fixed else self._sharpened(fit)
+
+    def _candidates(self, actions: list[Action]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Offsets, rates, and the log of each pair's chance beforehand: most logs are nearly right."""
+        if self._fixed:
+            return np.array(self._fixed[:1]), np.array(self._fixed[1:]), np.zeros((1, 1))
+        spare_s = 0 if self._log.start_known else max(self._duration_s - (1 - MAX_DRIFT) * self._log.span_s[1], 0)
+        offsets_s = np.arange(-MAX_OFFSET_S, MAX_OFFSET_S + min(spare_s, 120), TICK_S)
+        steps = int(np.clip(MAX_DRIFT * max(abs(actions[-1].time_s), 1) / (3 * TICK_S), 4, 1500))
+        rates = 1 + MAX_DRIFT * np.arange(-steps, steps + 1) / steps
+        close = np.exp(-0.5 * (offsets_s / 0.3) ** 2) + (0 if self._log.start_known else 1e9)
+        by_offset = 0.5 * close / close.sum() + 0.5 / len(offsets_s)
+        return offsets_s, rates, np.log(np.outer(0.9 * (rates == 1) + 0.1 / len(rates), by_offset))
+
+    def _extended(self, screen: tuple[float, float] | None, offset_s: float, rate: float) -> tuple[float, float]:
+        """Take in twice as many actions at a time, searching only as far as the last fit could be wrong."""
+        actions, count = self._log.actions, FIRST_ACTIONS
+        while count < len(actions):
+            reach = 0.3 / max(actions[count - 1].time_s - actions[0].time_s, 1)
+            count *= 2
+            offsets_s, rates = offset_s + TICK_S * np.arange(-15, 16), rate + np.linspace(-reach, reach, 41)
+            scores = (
+                self._scores(actions[:count], screen, offsets_s, rates)
+                + DOUBT * np.isclose(rates, 1, 0, 1e-12)[:, None]
+            )
+            row, column = np.unravel_index(scores.argmax(), scores.shape)
+            offset_s, rate = offsets_s[column], rates[row]
+        return offset_s, rate
+
+    def _scores(
+        self, actions: list[Action], screen: tuple[float, float] | None, offsets_s: np.ndarray, rates: np.ndarray
+    ) -> np.ndarray:
+        """(rates, offsets) log likelihood ratios. Offsets are `TICK_S` apart."""
+        scores = np.zeros((len(rates), len(offsets_s)), np.float32)
+        for action in actions:
+            firsts_s = offsets_s[0] + rates * action.time_s
+            ticks = np.rint((firsts_s - firsts_s.min()) / TICK_S).astype(int)
+            ratios = self._ratios(action, screen, firsts_s.min() + TICK_S * np.arange(ticks.max() + len(offsets_s)))
+            scores += np.lib.stride_tricks.sliding_window_view(ratios, len(offsets_s))[ticks]
+        return scores
+
+    def _ratios(self, action: Action, screen: tuple[float, float] | None, times_s: np.ndarray) -> np.ndarray:
+        """The log likelihood ratio of the action's being at each of these video times."""
+        held_s = min(action.end_s - action.time_s, 1.0) * (action.x is not None)  # a button may act on its release
+        nearby = slice(*np.searchsorted(self._starts_s, [times_s[0] - 0.3, times_s[-1] + 2.5]))
+        lags_s = self._starts_s[nearby, None] - times_s
+        density = 0.6 * _lag_density(lags_s) + 0.4 * _lag_density(lags_s - held_s)
+        # Chance goes by how busy the screen is around then, so that a lull is no evidence.
+        around = np.diff(np.searchsorted(self._starts_s, [times_s - 10, times_s + 10]), axis=0)[0]
+        chance_hz = np.maximum(around, 2) / min(20, self._duration_s + 1)
+        seen = (density * self._affinity(action, screen, nearby)[:, None]).sum(axis=0) / chance_hz
+        return np.log(UNSEEN_SHARE + (1 - UNSEEN_SHARE) * seen).astype(np.float32)
+
+    def _affinity(self, action: Action, screen: tuple[float, float] | None, events: slice) -> np.ndarray:
+        """How much likelier each event's pointer, or else its boxes, are if this action made it."""
+        if screen is None or action.x is None or action.y is None:
+            return np.ones(len(self._starts_s[events]))
+        point = np.array([action.x, action.y]) * self._size / screen
+        pointer_px, boxes = np.linalg.norm(self._pointers[events] - point, axis=1), self._boxes[events]
+        inside = (
+            (
+                (boxes[..., :2] - self._near_px <= point)
+                & (point <= boxes[..., 2:] + self._near_px)
+                & (boxes[..., 2:] > 0)
+            )
+            .all(axis=2)
+            .any(axis=1)
+        )
+        shares = ((boxes[..., 2:] - boxes[..., :2] + 2 * self._near_px).prod(axis=2) * (boxes[..., 2] > 0)).sum(
+            axis=1
+        ) / math.prod(self._size)
+        by_boxes = 0.4 + 0.6 * inside / shares.clip(0.1, 1)
+        return np.where(pointer_px < self._near_px, 10.0, np.where(np.isnan(pointer_px), by_boxes, 0.5 * by_boxes))
+
+    def _matches(self, fit: Alignment) -> list[tuple[Action, int, float]]:
+        """Each action that an event follows promptly, with that event and the lag."""
+        matches = []
+        for action in self._log.actions:
+            event = int(np.searchsorted(self._starts_s, fit.video_s(action.time_s) - 0.15))
+            if event < len(self._starts_s) and (lag_s := self._starts_s[event] - fit.video_s(action.time_s)) < 0.6:
+                matches.append((action, event, lag_s))
+        return matches
+
+    def _sharpened(self, fit: Alignment) -> Alignment:
+        """Programs take their time, so the quickest reactions say best when the inputs were."""
+        lags_s = [lag_s for _, _, lag_s in self._matches(fit)]
+        return replace(fit, offset_s=fit.offset_s + float(np.quantile(lags_s, 0.15)) - REACTION_S) if lags_s else fit
+
+    def places_agree(self, fit: Alignment) -> bool:
+        pointed = [(action, event) for action, event, _ in self._matches(fit) if action.x is not None]
+        agree = [self._affinity(action, fit.screen, slice(event, event + 1))[0] > 1 for action, event in pointed]
+        return fit.log_odds > 2 * DOUBT and 2 * sum(agree) >= len(agree)
+
+    def fit_screen(self, fit: Alignment) -> tuple[float, float] | None:
+        """The one scale that puts most clicks on the pointer, or failing a pointer, in small boxes."""
+        pointed = [(action, event) for action, event, _ in self._matches(fit) if action.x is not None][:FIRST_ACTIONS]
+        scales = np.geomspace(0.25, 4, 281)
+        scores = np.array(
+            [
+                sum(
+                    math.log(
+                        self._affinity(action, (self._size[0] / scale, self._size[1] / scale), slice(event, event + 1))[
+                            0
+                        ]
+                    )
+                    for action, event in pointed
+                )
+                for scale in scales
+            ]
+        )
+        best = np.flatnonzero(scores >= scores.max() - 1)
+        if scores.max() < DOUBT or scales[best[-1]] > 1.12 * scales[best[0]]:
+            return None
+        scale = float(np.median(scales[best]))
+        ratios = [
+            np.hypot(*self._pointers[event]) / max(math.hypot(action.x or 0, action.y or 0), 1)
+            for action, event in pointed
+        ]
+        agreeing = [ratio for ratio in ratios if abs(ratio / scale - 1) < 0.05]
+        scale = float(np.median(agreeing)) if len(agreeing) >= 3 else scale
+        return self._size[0] / scale, self._size[1] / scale
+
+
+def _lag_density(lags_s: np.ndarray) -> np.ndarray:
+    """Of the time from an input to the screen's first change: mostly a frame or two, sometimes much longer."""
+    prompt = np.exp(-0.5 * ((lags_s - 0.04) / 0.04) ** 2) / (0.04 * math.sqrt(2 * math.pi))
+    return 0.7 * prompt + 0.3 * (lags_s > 0) * np.exp(-np.abs(lags_s) / 0.3) / 0.3
