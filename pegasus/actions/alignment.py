@@ -23,6 +23,8 @@ UNSEEN_SHARE = 0.3  # of actions that change nothing, or fall inside another's e
 NEAR_SHARE = 0.02  # of the diagonal: a pointer or box this close to a click is at it
 DOUBT = 3.0  # in log odds: unrelated scripts, or people, keep a like pace more often than chance would
 REACTION_S = 0.02  # from an input to the first frame that can show it, at best
+QUICKEST_SHARE = 0.15
+SCALES = np.geomspace(0.25, 4, 281)  # from the log's coordinates to pixels
 MIN_CONFIDENCE = 0.9
 
 
@@ -52,17 +54,15 @@ def align(
     declared = log.screen or (size if log.in_pixels else None)
     if not log.actions or not events:
         return Alignment(*(fixed or (0.0, 1.0)), 0.0, declared or size)
-    fits = [search.run(declared)] if declared else []
-    if not fits or not search.places_agree(fits[0]):
-        in_time = search.run(None)
-        if screen := search.fit_screen(in_time):
-            refitted = search.run(screen)
-            fits.append(replace(refitted, log_odds=refitted.log_odds - DOUBT))
-        elif not fits:  # times without places are of use only if nothing has a place
-            placed = any(action.x is not None for action in log.actions)
-            fits.append(replace(in_time, confidence=0.0) if placed else in_time)
-    best = max(fits, key=lambda fit: fit.log_odds)
-    return replace(best, confidence=best.confidence * (1 + math.tanh((best.log_odds - DOUBT) / 2)) / 2)
+    in_time = search.run(None)
+    screen = search.fit_screen(in_time, declared)
+    fit = search.run(screen) if screen else in_time
+    # Times without places are of use only if nothing has a place.
+    if screen is None and any(action.x is not None for action in log.actions):
+        return replace(fit, confidence=0.0)
+    # A short log can give little evidence, so its lying beside the video counts for more.
+    doubt = min(DOUBT, 0.15 * len(log.actions) - 1.5) + DOUBT * (screen != declared)
+    return replace(fit, confidence=fit.confidence * (1 + math.tanh((fit.log_odds - doubt) / 2)) / 2)
 
 
 class _Search:
@@ -152,27 +152,16 @@ class _Search:
         # Chance goes by how busy the screen is around then, so that a lull is no evidence.
         around = np.diff(np.searchsorted(self._starts_s, [times_s - 10, times_s + 10]), axis=0)[0]
         chance_hz = np.maximum(around, 2) / min(20, self._duration_s + 1)
-        seen = (density * self._affinity(action, screen, nearby)[:, None]).sum(axis=0) / chance_hz
-        return np.log(UNSEEN_SHARE + (1 - UNSEEN_SHARE) * seen).astype(np.float32)
+        if screen and action.x is not None:
+            density *= self._affinity(np.array([action.x, action.y]) * self._size / screen, nearby)[:, None]
+        return np.log(UNSEEN_SHARE + (1 - UNSEEN_SHARE) * density.sum(axis=0) / chance_hz).astype(np.float32)
 
-    def _affinity(self, action: Action, screen: tuple[float, float] | None, events: slice) -> np.ndarray:
-        """How much likelier each event's pointer, or else its boxes, are if this action made it."""
-        if screen is None or action.x is None or action.y is None:
-            return np.ones(len(self._starts_s[events]))
-        point = np.array([action.x, action.y]) * self._size / screen
-        pointer_px, boxes = np.linalg.norm(self._pointers[events] - point, axis=1), self._boxes[events]
-        inside = (
-            (
-                (boxes[..., :2] - self._near_px <= point)
-                & (point <= boxes[..., 2:] + self._near_px)
-                & (boxes[..., 2:] > 0)
-            )
-            .all(axis=2)
-            .any(axis=1)
-        )
-        shares = ((boxes[..., 2:] - boxes[..., :2] + 2 * self._near_px).prod(axis=2) * (boxes[..., 2] > 0)).sum(
-            axis=1
-        ) / math.prod(self._size)
+    def _affinity(self, points: np.ndarray, events: slice | list[int]) -> np.ndarray:
+        """How much likelier each event's pointer, or else its boxes, are if an action at (..., 2) pixels made it."""
+        pointer_px, boxes = np.linalg.norm(self._pointers[events] - points, axis=-1), self._boxes[events]
+        low, high, used = boxes[..., :2] - self._near_px, boxes[..., 2:] + self._near_px, boxes[..., 2] > 0
+        inside = np.any(np.all((low <= points[..., None, :]) & (points[..., None, :] <= high), axis=-1) & used, axis=-1)
+        shares = ((high - low).prod(axis=-1) * used).sum(axis=-1) / math.prod(self._size)
         by_boxes = 0.4 + 0.6 * inside / shares.clip(0.1, 1)
         return np.where(pointer_px < self._near_px, 10.0, np.where(np.isnan(pointer_px), by_boxes, 0.5 * by_boxes))
 
@@ -187,41 +176,33 @@ class _Search:
 
     def _sharpened(self, fit: Alignment) -> Alignment:
         """Programs take their time, so the quickest reactions say best when the inputs were."""
-        lags_s = [lag_s for _, _, lag_s in self._matches(fit)]
-        return replace(fit, offset_s=fit.offset_s + float(np.quantile(lags_s, 0.15)) - REACTION_S) if lags_s else fit
-
-    def places_agree(self, fit: Alignment) -> bool:
-        pointed = [(action, event) for action, event, _ in self._matches(fit) if action.x is not None]
-        agree = [self._affinity(action, fit.screen, slice(event, event + 1))[0] > 1 for action, event in pointed]
-        return fit.log_odds > 2 * DOUBT and 2 * sum(agree) >= len(agree)
-
-    def fit_screen(self, fit: Alignment) -> tuple[float, float] | None:
-        """The one scale that puts most clicks on the pointer, or failing a pointer, in small boxes."""
-        pointed = [(action, event) for action, event, _ in self._matches(fit) if action.x is not None][:FIRST_ACTIONS]
-        scales = np.geomspace(0.25, 4, 281)
-        scores = np.array(
-            [
-                sum(
-                    math.log(
-                        self._affinity(action, (self._size[0] / scale, self._size[1] / scale), slice(event, event + 1))[
-                            0
-                        ]
-                    )
-                    for action, event in pointed
-                )
-                for scale in scales
-            ]
+        if not (matches := self._matches(fit)):
+            return fit
+        times_s, lags_s = np.array([(action.time_s, lag_s) for action, _, lag_s in matches]).T
+        slopes = np.linspace(-0.12, 0.12, 49) / max(np.ptp(times_s), 1) if fit.rate != 1 else np.zeros(1)
+        level = lags_s - slopes[:, None] * times_s
+        floors_s = np.quantile(level, QUICKEST_SHARE, axis=1)
+        above_s = level - floors_s[:, None]
+        best = np.maximum(QUICKEST_SHARE * above_s, (QUICKEST_SHARE - 1) * above_s).sum(axis=1).argmin()
+        return replace(
+            fit, offset_s=fit.offset_s + floors_s[best].item() - REACTION_S, rate=fit.rate + slopes[best].item()
         )
-        best = np.flatnonzero(scores >= scores.max() - 1)
-        if scores.max() < DOUBT or scales[best[-1]] > 1.12 * scales[best[0]]:
+
+    def fit_screen(self, fit: Alignment, declared: tuple[float, float] | None) -> tuple[float, float] | None:
+        """The declared size, unless another scale puts far more clicks on the pointer, or in small boxes."""
+        pointed = [(action, event) for action, event, _ in self._matches(fit) if action.x is not None][:FIRST_ACTIONS]
+        if not pointed:
+            return declared
+        points, events = np.array([(action.x, action.y) for action, _ in pointed]), [event for _, event in pointed]
+        scores = np.log(self._affinity(SCALES[:, None, None] * points, events)).sum(axis=1)
+        if declared and np.log(self._affinity(points * self._size / declared, events)).sum() > scores.max() - 2 * DOUBT:
+            return declared
+        best = SCALES[scores >= scores.max() - 1]
+        if scores.max() < DOUBT or best[-1] > 1.12 * best[0]:
             return None
-        scale = float(np.median(scales[best]))
-        ratios = [
-            np.hypot(*self._pointers[event]) / max(math.hypot(action.x or 0, action.y or 0), 1)
-            for action, event in pointed
-        ]
-        agreeing = [ratio for ratio in ratios if abs(ratio / scale - 1) < 0.05]
-        scale = float(np.median(agreeing)) if len(agreeing) >= 3 else scale
+        ratios = np.linalg.norm(self._pointers[events], axis=1) / np.linalg.norm(points, axis=1).clip(min=1)
+        agreeing = ratios[np.abs(ratios / np.median(best) - 1) < 0.05]
+        scale = float(np.median(agreeing if len(agreeing) >= 3 else best))
         return self._size[0] / scale, self._size[1] / scale
 
 

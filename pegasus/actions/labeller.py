@@ -112,8 +112,8 @@ class Labeller:
         )
         if fit.confidence < options.min_confidence and log.actions and not given:
             raise LogError(
-                f"{files.log}: it fits {job.video.name} too weakly (confidence {fit.confidence:.2f}), and may be another "
-                "recording's. If it is right, give its offset with --offset-s"
+                f"{files.log}: it fits {job.video.name} too weakly (confidence {fit.confidence:.2f}), and may be "
+                "another recording's. If it is right, give its offset with --offset-s"
             )
         actions = self._censored([on_video(action, fit) for action in log.actions], job, recording, scratch)
         header.status, header.task = "labelled", without_secrets(log.task, log.actions, actions)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import replace as replace_fields
+from itertools import pairwise
 from typing import Literal
 
 import msgspec
@@ -11,7 +12,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from pegasus.actions.alignment import Alignment
-from pegasus.actions.log import Action, ActionLog
+from pegasus.actions.log import CLICKS, Action, ActionLog
 from pegasus.tokens.steps import RecordedEvent
 
 EARLY_S = 0.12  # how far before its action an event may seem to start, since no fit is exact
@@ -45,7 +46,11 @@ def on_frame_clock(log: ActionLog) -> ActionLog:
             max(shown_s[frame] - (captured_s[frame] - time_s), min(after_previous_s, shown_s[frame - 1] + 1e-3))
         )
 
-    actions = [replace(action, time_s=shown(action.time_s), end_s=shown(action.end_s)) for action in log.actions]
+    def ended(action: Action) -> float:
+        brief = action.type in (*CLICKS, "key")  # a frame that stays for long must not stretch these
+        return min(shown(action.end_s), shown(action.time_s) + action.end_s - action.time_s if brief else np.inf)
+
+    actions = [replace(action, time_s=shown(action.time_s), end_s=ended(action)) for action in log.actions]
     return replace_fields(log, actions=actions, span_s=(shown(log.span_s[0]), shown(log.span_s[1])))
 
 
@@ -88,7 +93,7 @@ def attach(actions: list[Action], events: Sequence[RecordedEvent], span_s: tuple
         entry.actions.append(action)
         for later in entries[event + 1 : int(np.searchsorted(starts_s, action.end_s + PROMPT_S))]:
             later.label = "continued"
-    for previous, entry in zip(entries, entries[1:], strict=False):
+    for previous, entry in pairwise(entries):
         if events[previous.event or 0].continuing and entry.label == "none" and previous.label != "none":
             entry.label = "continued"
     return ordered + entries[written:]
