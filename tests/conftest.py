@@ -8,6 +8,12 @@ import pegasus
 from pegasus_cli.main import main
 
 SAMPLES = Path(__file__).parents[1] / "data_samples"
+SHARED = Path(__file__).parents[2] / "shared"
+
+
+def needs(*programs):
+    missing = [name for name in programs if shutil.which(name) is None]
+    return pytest.mark.skipif(bool(missing), reason=f"needs {', '.join(missing)}")
 
 
 @pytest.fixture(scope="session")

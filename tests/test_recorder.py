@@ -1,7 +1,6 @@
 """The recording maker: its labels, its pacing and the files it writes."""
 
 import json
-import shutil
 from collections.abc import Sequence
 from contextlib import nullcontext
 from dataclasses import replace
@@ -15,6 +14,7 @@ import numpy as np
 import pytest
 from click.testing import CliRunner
 
+from conftest import needs
 from pegasus_cli.record import record
 from pegasus_train.recorder import Recipe, corpus, draw_recipe, make_recording
 from pegasus_train.recorder.desktop import open_desktop
@@ -25,11 +25,6 @@ from pegasus_train.recorder.pointer import draw_sprite, paint_pointer
 from pegasus_train.recorder.programs import load_programs, parse_routine
 from pegasus_train.recorder.screen import Pixels, Slot, View
 from pegasus_train.recorder.take import Take
-
-
-def needs(*programs: str) -> pytest.MarkDecorator:
-    missing = [name for name in programs if shutil.which(name) is None]
-    return pytest.mark.skipif(bool(missing), reason=f"needs {', '.join(missing)}")
 
 
 def blank() -> Pixels:

@@ -51,6 +51,11 @@ class Take:
         self._wait_until(max(self._recipe.seconds, self._labeller.last_change_s + TAIL_S))
         return self._labeller.finish()
 
+    def rest(self) -> Pixels:
+        """Let the screen settle, and give it without pointer or distractors."""
+        self._wait_until(self.time_s + TAIL_S)
+        return self._view.pixels
+
     def act(self, gesture: Gesture, due_s: float) -> None:
         """Bring the pointer over in time to perform the gesture at `due_s`, and let the screen respond."""
         if gesture.start is not None and gesture.start != self._point:
