@@ -39,7 +39,7 @@ COPIES = {"no B-frames": (60, None, 1, 0), "4K": (15, 2160, 1, 3), "120 fps": (1
 def write_copy(source: Path, target: Path, seconds: float, height: int | None, repeats: int, b_frames: int) -> Path:
     with av.open(str(source)) as reader, av.open(str(target), "w") as writer:
         original = reader.streams.video[0].codec_context
-        rate = round(reader.streams.video[0].guessed_rate or 30) * repeats
+        rate = round(float(reader.streams.video[0].guessed_rate or 30)) * repeats
         stream = writer.add_stream("libx264", rate=rate, options={"preset": "veryfast", "bf": str(b_frames)})
         codec = stream.codec_context
         codec.height, codec.thread_type = height or original.height, "AUTO"

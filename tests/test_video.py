@@ -120,7 +120,7 @@ def test_rotation_is_applied(tmp_path, degrees, size, corner):
 @pytest.mark.parametrize("threads", [1, 3])
 def test_a_change_of_size_is_scaled_and_recorded(tmp_path, threads):
     parts = [
-        write_video(tmp_path / "part.ts", film(lambda _, image=flat(colour, size): image, 3)).read_bytes()
+        write_video(tmp_path / "part.ts", [(index / 30, flat(colour, size)) for index in range(90)]).read_bytes()
         for colour, size in ((RED, (320, 240)), (BLUE, (640, 360)))
     ]
     (tmp_path / "a.ts").write_bytes(b"".join(parts))
@@ -280,7 +280,7 @@ def test_threads_give_the_pixels_of_plain_decoding(tmp_path, codec, options):
 
 def test_idle_frames_are_skipped_but_never_for_long(clip):
     kept_s = times_s(clip, skip_idle=True)
-    assert len(kept_s) < 270 and max(np.diff(kept_s)) < 0.11 and kept_s[-1] == pytest.approx(359 / 30, abs=1e-3)
+    assert len(kept_s) < 270 and max(np.diff(kept_s)) < 0.35 and kept_s[-1] == pytest.approx(359 / 30, abs=1e-3)
 
 
 def test_an_idle_reader_holds_little_and_leaves_no_thread(clip, tmp_path):

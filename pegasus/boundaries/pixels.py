@@ -47,7 +47,7 @@ def _changed_in_plane(before: np.ndarray, after: np.ndarray, strictness: float) 
     )
     mean_moved = cv2.absdiff(cv2.blur(before, MEAN_WINDOW), cv2.blur(after, MEAN_WINDOW))
     shifted = cv2.compare(cv2.min(mean_moved, moved), together, cv2.CMP_GE)
-    return cv2.compare(moved, alone, cv2.CMP_GE) | shifted
+    return cv2.bitwise_or(cv2.compare(moved, alone, cv2.CMP_GE), shifted)
 
 
 def _contrast(plane: np.ndarray) -> np.ndarray:

@@ -65,7 +65,7 @@ def without_lines(mask: np.ndarray, length_px: int) -> np.ndarray:
     """A uint8 mask without its long straight runs: borders, underlines and fills."""
     rest = mask
     for line in (np.ones((1, length_px), np.uint8), np.ones((length_px, 1), np.uint8)):
-        rest = rest & ~cv2.morphologyEx(mask, cv2.MORPH_OPEN, line, borderValue=0)
+        rest = cv2.subtract(rest, cv2.morphologyEx(mask, cv2.MORPH_OPEN, line, borderValue=0))
     return rest
 
 

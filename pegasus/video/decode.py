@@ -5,7 +5,7 @@ from __future__ import annotations
 import atexit
 import threading
 from collections import defaultdict, deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Generator, Iterable, Iterator
 from dataclasses import dataclass, replace
 
 import av
@@ -37,7 +37,7 @@ class Decoded:
     damaged: bool = False
 
 
-def decode_segments(segments: Iterable[Segment], stream: av.VideoStream, threads: int) -> Iterator[Decoded]:
+def decode_segments(segments: Iterable[Segment], stream: av.VideoStream, threads: int) -> Generator[Decoded]:
     # Once it has freed a block this large, glibc keeps freed frames instead of faulting in new pages for each.
     np.empty(30 << 20, np.uint8)
     if threads > 1:
@@ -61,7 +61,7 @@ def _decode_in_parallel(segments: Iterable[Segment], stream: av.VideoStream, thr
     try:
         for segment, results in _jobs(segments, stream, threads):
             turn = pending[-1] if not segment.opens else pending[0] if len(pending) == threads else None
-            pending.append(_Channel(results, budget_bytes, turn and turn.thread))
+            pending.append(_Channel(results, budget_bytes, turn.thread if turn else None))
             if len(pending) > threads:
                 yield from pending[0]
                 pending.popleft()
@@ -190,6 +190,8 @@ class _Decoder:
                 yield Decoded(None, damaged=True)
                 continue
             for frame in frames:
+                if frame.pts in segment.repeats and not frame.is_corrupt:
+                    continue
                 picture, turns = _to_picture(frame, self._reformatter), round(frame.rotation / 90) % 4
                 yield Decoded(picture, frame.best_effort_timestamp, frame.duration or 0, turns, frame.is_corrupt)
         if segment.closes:

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from dataclasses import dataclass, replace
 
+import cv2
 import numpy as np
 
 from pegasus.video.picture import Picture
 
-WORD_BYTES = 8
+WORD_BYTES = 4
 
 
 @dataclass(frozen=True)
@@ -24,10 +25,10 @@ class Patch:
             return None
         planes = []
         for old, new in zip(map(_words, before.planes), map(_words, after.planes), strict=True):
-            differs = old != new
-            if np.count_nonzero(differs) > differs.size // 8:
+            differs = cv2.compare(old, new, cv2.CMP_NE)
+            if (count := cv2.countNonZero(differs)) > differs.size // 8:
                 return None
-            where = differs.ravel().nonzero()[0]
+            where = np.flatnonzero(differs != 0) if count else np.empty(0, np.intp)
             planes.append((where, new[np.divmod(where, new.shape[1])]))
         return cls(planes)
 
@@ -47,7 +48,7 @@ def _words(plane: np.ndarray) -> np.ndarray:
     """The last word of each row reaches into the padding that decoders leave."""
     if spare := -plane.shape[1] % WORD_BYTES:
         plane = np.lib.stride_tricks.as_strided(plane, (len(plane), plane.shape[1] + spare))
-    return plane.view(np.uint64)
+    return plane.view(np.int32)
 
 
 def _patched(plane: np.ndarray, where: np.ndarray, values: np.ndarray) -> np.ndarray:

@@ -27,7 +27,7 @@ CLOCK_RESET_S = 0.5  # a step back by more than this is a new part joined on, no
 class Video:
     """A video file. Iterating yields its frames; `duration_s`, `damage` and `size_changes_s` fill as it goes.
 
-    With `skip_idle`, frames that show next to nothing new and that no other frame depends on are not decoded.
+    With `skip_idle`, frames that show next to nothing new are left out, and not decoded if no other depends on them.
     """
 
     def __init__(self, path: str | os.PathLike[str], *, threads: int | None = None, skip_idle: bool = True) -> None:

@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
 import av
+import numpy as np
 
 # A stretch with no clean keyframe is handed over in pieces, so that read-ahead stays bounded.
 MAX_PIECE_BYTES = 8 << 20
@@ -18,6 +19,11 @@ MIN_SEGMENT_PACKETS = 60  # starting a decoder costs a few frames' time
 IDLE_SKIP_S = 0.045
 BUSY_SKIP_S = 0.02
 IDLE_BITS_PER_PIXEL = 0.003
+
+# Frames whose packets are as small as any nearby repeat the picture. They are passed on only this often,
+STILL_EVERY_S = 0.25
+STILL_MARGIN_S = 0.07  # and when this close to one that does not.
+STILL_WINDOW_PACKETS = 45
 
 KEYFRAMES_ALWAYS_CLEAN = {"vp8", "vp9"}
 # For each codec: the shift and mask that give a NAL unit's type, its IDR types and its sequence header type.
@@ -33,10 +39,17 @@ class Segment:
     alone: bool = False  # it is the whole stream
     packets: list[tuple[av.Packet, bool]] = field(default_factory=list)
     size_bytes: int = 0
+    repeats: set[int] = field(default_factory=set)  # the timestamps of frames that need not be looked at
 
 
 def split_segments(packets: Iterable[av.Packet], stream: av.VideoStream, skip_idle: bool) -> Iterator[Segment]:
-    keyframes, idleness = _CleanKeyframes(stream), _Idleness(stream)
+    idleness = _Idleness(stream) if skip_idle else None
+    for segment in _split(packets, _CleanKeyframes(stream), idleness):
+        segment.repeats = idleness.repeats(segment) if idleness else set()
+        yield segment
+
+
+def _split(packets: Iterable[av.Packet], keyframes: _CleanKeyframes, idleness: _Idleness | None) -> Iterator[Segment]:
     segment = Segment(opens=True, alone=True)
     for packet in packets:
         cut = keyframes.is_clean(packet) and len(segment.packets) >= MIN_SEGMENT_PACKETS
@@ -44,7 +57,7 @@ def split_segments(packets: Iterable[av.Packet], stream: av.VideoStream, skip_id
             segment.closes, segment.alone = cut, False
             yield segment
             segment = Segment(opens=cut)
-        segment.packets.append((packet, skip_idle and idleness.may_skip(packet)))
+        segment.packets.append((packet, idleness is not None and idleness.may_skip(packet)))
         segment.size_bytes += packet.size
     yield segment
 
@@ -97,3 +110,26 @@ class _Idleness:
             return False
         idle = max(size, later[1]) < self._idle_bytes
         return (later[0] - pts) * self._tick_s < (IDLE_SKIP_S if idle else BUSY_SKIP_S)
+
+    def repeats(self, segment: Segment) -> set[int]:
+        shown = [(packet.pts, packet.size, skipped) for packet, skipped in segment.packets if packet.pts is not None]
+        if len(shown) < STILL_WINDOW_PACKETS or len({pts for pts, _, _ in shown}) < len(segment.packets):
+            return set()
+        pts, sizes, skipped = np.array(sorted(shown)).T
+        times_s = pts * self._tick_s
+        padded = np.pad(sizes, STILL_WINDOW_PACKETS // 2, "edge")
+        floors = np.lib.stride_tricks.sliding_window_view(padded, STILL_WINDOW_PACKETS).min(axis=1)
+        news = sizes > np.minimum(1.05 * floors + 4, self._idle_bytes)
+        # A frame that stays on screen for long is wanted too, as are the ends, beyond which nothing is known.
+        news |= np.diff(times_s, append=np.inf) > STILL_MARGIN_S + IDLE_SKIP_S
+        news[0] = True
+        near = np.searchsorted(times_s[news], times_s - STILL_MARGIN_S) < np.searchsorted(
+            times_s[news], times_s + STILL_MARGIN_S, "right"
+        )
+        repeats, kept_s = set(), -np.inf
+        for stamp, time_s, wanted in np.rec.fromarrays([pts, times_s, near])[skipped == 0].tolist():
+            if wanted or time_s - kept_s >= STILL_EVERY_S:
+                kept_s = time_s
+            else:
+                repeats.add(stamp)
+        return repeats

@@ -18,6 +18,7 @@ PAUSE_S = 2.0  # an established animation may hold still for this long and stay 
 WHOLE_SCREEN_SHARE = 0.7  # beyond this there is no "elsewhere" to protect: it is continuous change
 OUTBURST = 1.2  # in log score above its usual strongest: something has opened over it
 MAX_CHAINS = 48
+SPINNER_PX = 64
 
 
 @dataclass(frozen=True)
@@ -49,7 +50,7 @@ class _Chain:
 
     @property
     def habit(self) -> _Habit:
-        if self._habit is None or self.last_s - self._habit[0] > 0.5:
+        if self._habit is None or self.last_s - self._habit[0] > min(max(0.5, (self.last_s - self.first_s) / 8), 3):
             time_s, x0, y0, x1, y1, score, peak, by_hand = np.array(self.rows).T
             low = np.percentile([x0, y0], 4, axis=1).astype(int).tolist()
             high = np.percentile([x1, y1], 96, axis=1).astype(int).tolist()
@@ -78,6 +79,12 @@ class Animations:
         """Where something has been stirring for a while, in too little room to hide a travelling pointer for long."""
         extents = (chain.habit.extent for chain in self._chains if chain.last_s - chain.first_s > 1.5)
         return [box.padded(10) for box in extents if box.area < 0.25 * self._screen.area]
+
+    @property
+    def spinners(self) -> list[Box]:
+        """Small animations of long standing, which need only a glance now and then."""
+        habits = (chain.habit for chain in self._chains if chain.last_s - chain.first_s > 2 * PERSISTENT_S)
+        return [habit.extent.padded(6) for habit in habits if habit.extent.side <= SPINNER_PX and not habit.by_hand]
 
     def observe(self, step: Step) -> None:
         """Link the newest step's blobs to earlier ones."""

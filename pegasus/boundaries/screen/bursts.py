@@ -174,8 +174,8 @@ class Bursts:
         assert burst.after
         before, after = burst.before.picture, burst.after.picture
         area = hull(burst.boxes).padded(6).scaled(0.5).scaled(2).clipped(self._screen)
-        crops = (working_picture(picture, self._scale).crop(area) for picture in (before, after))
-        mask = changed_pixels(*crops) & burst.touched[area.slices]
+        old, new = (working_picture(picture, self._scale).crop(area) for picture in (before, after))
+        mask = changed_pixels(old, new) & burst.touched[area.slices]
         boxes = [box.moved(area.x0, area.y0) for box in cover(mask)]
         if np.count_nonzero(mask) < 3:
             # The temporal median: what is gone a frame later was a glitch. A longer flash is a pressed button.
@@ -185,7 +185,7 @@ class Bursts:
         shown = tuple(self._displayed(box, after.box) for box in boxes)
         end_s = min(burst.end_s, burst.after.time_s)
         flags = edit_flags(before, after, hull(shown), end_s - burst.start_s, burst.jumped)
-        tip = burst.pointer and (burst.pointer.tip[0] * self._scale, burst.pointer.tip[1] * self._scale)
+        tip = (burst.pointer.tip[0] * self._scale, burst.pointer.tip[1] * self._scale) if burst.pointer else None
         return Event(burst.start_s, end_s, shown, burst.before, burst.after, tip, flags, continuing, burst.peak_score)
 
     def _displayed(self, box: Box, frame: Box) -> Box:

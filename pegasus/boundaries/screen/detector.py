@@ -93,7 +93,8 @@ class _Run:
         self._working = previous if unchanged else working_picture(frame.picture, self._scale)
         self._intervals_s.append(min(max(frame.time_s - self._analysed.time_s, MIN_INTERVAL_S), MAX_INTERVAL_S))
         self._analysed = frame
-        step = Step(frame.time_s, min(self._intervals_s), frame, self._differ.blobs(self._working, frame.time_s))
+        blobs = self._differ.blobs(self._working, frame.time_s, self._animations.spinners)
+        step = Step(frame.time_s, min(self._intervals_s), frame, blobs)
         threshold = self._threshold.value
         for blob in step.blobs:
             if blob.score + math.log(self._scale) < threshold:
@@ -112,29 +113,32 @@ class _Run:
 
     def _release_picture(self, step: Step) -> None:
         """Let go of the previous step's picture, unless it may become an event's before or after frame."""
+        spinners = self._animations.spinners
+        acted = any(
+            blob.role is Role.ACTION and all(blob.box.share_in(box) < 1 for box in spinners) for blob in step.blobs
+        )
         if self._waiting:
             previous = self._waiting[-1]
-            onset = step.blobs and step.time_s - self._changed_s > KEEP_EVERY_S
+            set_off = step.pointer is not None and step.pointer.set_off_s == step.time_s
+            onset = set_off or (acted and step.time_s - self._changed_s > KEEP_EVERY_S)
             idle = self._kept_s - self._changed_s > 2 * KEEP_EVERY_S
             if onset or previous.time_s - self._kept_s >= (KEEP_IDLE_S if idle else KEEP_EVERY_S):
                 self._kept_s = previous.time_s
             else:
                 previous.frame = None
-        if step.blobs:
+        if acted:
             self._changed_s = step.time_s
 
     def _judge(self, ended: bool) -> list[Event]:
         step = self._waiting[0]
+        self._animations.mark(step, self._analysed.time_s, ended)
         if any(blob.role is Role.ACTION for blob in step.blobs):
             around = [*self._judged, *self._waiting]
             mark_strays(step, around, self._animations.busy)
             self._tickers.mark_carets(step, around)
-            self._animations.mark(step, self._analysed.time_s, ended)
             self._tickers.mark_trim(step, around)
             self._hovers.mark(step, around)
             self._tickers.mark_clocks(step, around)
-        elif step.blobs:
-            self._animations.mark(step, self._analysed.time_s, ended)
         self._waiting.popleft()
         events = self._bursts.add(step)
         step.frame = None

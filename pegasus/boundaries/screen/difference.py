@@ -20,6 +20,7 @@ MAX_AREAS = 10
 SWEEPING_SHARE = 0.12  # a change over this share of the screen is measured by tiles, not pixels
 REFRESH_S = 1.5  # change accumulates for this long, so that a slow fade adds up
 KEYFRAME_STRICTNESS = 1.8
+GLANCE_S = 0.35  # how often a spinner is examined while nothing else changes
 STIRRED_S = 0.15
 DOUBTFUL_SCORE = 7.8
 RECODED_SHARE = 0.27
@@ -47,10 +48,14 @@ class Differ:
     def __init__(self, first: Picture, time_s: float, strictness: float) -> None:
         self._strictness = strictness
         self._reference = Reference(first)
-        self._refreshed_s = self._stirred_s = time_s
+        self._refreshed_s = self._stirred_s = self._examined_s = time_s
 
-    def blobs(self, picture: Picture, time_s: float) -> list[Blob]:
+    def blobs(self, picture: Picture, time_s: float, spinners: list[Box]) -> list[Blob]:
         peaks = self._reference.departures(picture)
+        if peaks is not None and time_s - self._examined_s < GLANCE_S and _all_within(peaks, spinners):
+            peaks = None
+            for box in spinners:
+                self._reference.accept(box.clipped(picture.box))
         found = [] if peaks is None else self._examine(picture, peaks, time_s)
         if time_s - self._refreshed_s > REFRESH_S:
             self._reference.refresh()
@@ -58,8 +63,8 @@ class Differ:
         return found
 
     def _examine(self, picture: Picture, peaks: np.ndarray, time_s: float) -> list[Blob]:
-        tiles = peaks > 0
-        count = np.count_nonzero(tiles)
+        self._examined_s, tiles = time_s, peaks > 0
+        count = int(np.count_nonzero(tiles))
         if count > SWEEPING_SHARE / 3 * tiles.size:
             moved = cv2.absdiff(self._reference.picture.y[::4], picture.y[::4])
             shifted = cv2.norm(moved, cv2.NORM_L1) * 4 / (count * TILE_PX**2) > 2 * MIN_LEVELS
@@ -67,7 +72,7 @@ class Differ:
             if strong or (shifted and count > SWEEPING_SHARE * tiles.size):
                 return self._sweeping(picture, tiles, moved, time_s)
         # A keyframe, or the encoder catching up after one, stirs tiles all over the screen.
-        stirred = count > 150 and np.count_nonzero(peaks >= STRONG_LEVELS + 16) < count / 8
+        stirred = count > 150 and int(np.count_nonzero(peaks >= STRONG_LEVELS + 16)) < count / 8
         stirred = stirred and not _has_fill(self._reference.picture, picture, count)
         if stirred:
             self._stirred_s = time_s
@@ -88,7 +93,7 @@ class Differ:
 
     def _blob(self, picture: Picture, box: Box, mask: np.ndarray, time_s: float) -> Blob:
         before, after = self._reference.picture.crop(box), picture.crop(box)
-        blob = Blob(time_s, box, np.count_nonzero(mask), math.log1p(lab_distance(before, after, mask)))
+        blob = Blob(time_s, box, int(np.count_nonzero(mask)), math.log1p(lab_distance(before, after, mask)))
         if self._is_recoded(picture, blob):
             blob.role = Role.NOISE
         elif box.area < 2 * SWEEPING_SHARE * picture.box.area:
@@ -106,7 +111,7 @@ class Differ:
         luma, *chroma = (cv2.norm(*pair, cv2.NORM_INF) for pair in zip(before.planes, after.planes, strict=True))
         contrast = min(int(crop.y.max()) - int(crop.y.min()) for crop in (before, after))
         # A keyframe also clears the stains of colour that earlier frames left in text.
-        moved = luma / 1.3 if stirred else max(luma, 1.5 * max(chroma))
+        moved = luma / 1.5 if stirred else max(luma, 1.5 * max(chroma))
         return moved < self._strictness * (MIN_LEVELS * (3 if thickness <= 2 else 1) + RECODED_SHARE * contrast)
 
     def _sweeping(self, picture: Picture, tiles: np.ndarray, moved: np.ndarray, time_s: float) -> list[Blob]:
@@ -117,7 +122,7 @@ class Differ:
                 box = tile_box.scaled(TILE_PX)
                 sample = moved[box.y0 // 4 : box.y1 // 4, box.x0 : box.x1]
                 lightness = cv2.norm(sample, cv2.NORM_L1) * 4 * 100 / 219
-                found.append(Blob(time_s, box, 4 * np.count_nonzero(sample >= MIN_LEVELS), math.log1p(lightness)))
+                found.append(Blob(time_s, box, 4 * int(np.count_nonzero(sample >= MIN_LEVELS)), math.log1p(lightness)))
                 tiles[tile_box.slices] &= ~own
         rest = self._detailed(picture, tiles, 1.0, time_s)
         for blob in found:
@@ -125,12 +130,19 @@ class Differ:
         return found + rest
 
 
+def _all_within(peaks: np.ndarray, boxes: list[Box]) -> bool:
+    rest = peaks.copy()
+    for box in boxes:
+        rest[box.scaled(1 / TILE_PX).within(Box(0, 0, *peaks.shape[::-1]))] = 0
+    return not rest.any()
+
+
 def _has_fill(before: Picture, after: Picture, tile_count: int) -> bool:
     """Whether a fair share of the changed tiles moved as a whole, as a soft highlight does and noise does not."""
     filled = 0
     for old, new, step in zip(before.planes, after.planes, (4, 2, 2), strict=True):
         least = cv2.erode(cv2.absdiff(old[::step], new[::step]), np.ones((2, 2 * step), np.uint8))
-        filled = max(filled, np.count_nonzero(least[1::2, step :: 2 * step] >= MIN_LEVELS))
+        filled = max(filled, int(np.count_nonzero(least[1::2, step :: 2 * step] >= MIN_LEVELS)))
     return filled > 0.08 * tile_count
 
 

@@ -27,8 +27,8 @@ def edit_flags(
         return ("footage",)
     if large and _rim_replaced(old, new):
         cut = any(footage) or (duration_s <= CUT_MAX_S and _shades_differ(old, new))
-        flag: Flag | None = "zoom" if _is_zoom(old, new) else "cut" if cut or pointer_jumped else None
-        return (*([flag] if flag else []), *(["footage"] if footage[1] else []))
+        edit: tuple[Flag, ...] = ("zoom",) if _is_zoom(old, new) else ("cut",) if cut or pointer_jumped else ()
+        return (*edit, "footage") if footage[1] else edit
     return ("cut",) if pointer_jumped else ()
 
 
@@ -51,14 +51,14 @@ def _is_footage(picture: Picture) -> bool:
 def _rim_replaced(old: np.ndarray, new: np.ndarray) -> bool:
     """Whether nothing along the top and bottom stayed in place. A dimmed page keeps its edges, so it stays."""
     rim = max(2, round(RIM_SHARE * len(old)))
-    kept = total = 0
+    total = 0
     for band in (slice(0, rim), slice(-rim, None), slice(rim, 3 * rim)):
         first, second = (np.abs(np.diff(plane[band].astype(np.int16), axis=1)) for plane in (old, new))
         edges = np.maximum(first, second) > 12
         same = np.count_nonzero(edges & (np.minimum(first, second) > 0.3 * np.maximum(first, second)))
         if np.count_nonzero(edges) > 40 and same > 0.55 * np.count_nonzero(edges):
             return False
-        kept, total = kept + same, total + np.count_nonzero(edges)
+        total += int(np.count_nonzero(edges))
     return total > 40 and not _slid(old, new)
 
 

@@ -22,6 +22,7 @@ FADE_S = 0.4
 GLIDE_GAP_S = 0.3
 STATUS_BAR_PX = 36
 SHIMMER_SCORE = 9.0
+NEIGHBOURS = np.ones((3, 3), np.uint8)
 
 
 class Hovers:
@@ -75,7 +76,7 @@ class Hovers:
             return False
         if min(blob.box.width, blob.box.height) <= 8 or blob.peak_levels < STRONG_LEVELS:
             return True
-        old, new = (cv2.morphologyEx(crop, cv2.MORPH_GRADIENT, None) for crop in (blob.before, blob.after))
+        old, new = (cv2.morphologyEx(crop, cv2.MORPH_GRADIENT, NEIGHBOURS) for crop in (blob.before, blob.after))
         novel = (np.maximum(old, new) > STRONG_LEVELS) & (np.minimum(old, new) < np.maximum(old, new) // 5)
         # Straight runs are the highlight's own outline; what remains is text or pictures.
         content = without_lines(novel.view(np.uint8), 41)

@@ -129,7 +129,7 @@ class PointerTracker:
     def _disturbed(self, track: _Track) -> bool:
         now = self._now[track.box.slices]
         moved = cv2.absdiff(self._before[track.box.slices], now) > STRONG_LEVELS
-        return np.count_nonzero(moved & track.sprite.mask) > DISTURBED_SHARE * track.sprite.pixel_count
+        return int(np.count_nonzero(moved & track.sprite.mask)) > DISTURBED_SHARE * track.sprite.pixel_count
 
     def _stays(self, track: _Track, touching: list[Blob]) -> bool:
         """Whether it still stands in a change larger than itself, which may have altered pixels taken for its own."""

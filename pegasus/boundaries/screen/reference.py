@@ -57,11 +57,11 @@ class _Plane:
         self._word = np.dtype(f"u{self._side}")  # one row of one tile
         self._bands = pixels.reshape(band_count, self._side, -1)
         self.limits = np.full((band_count, pixels.shape[1] // self._side, self._side), MIN_LEVELS, np.uint8)
-        self._unequal = np.zeros((len(pixels), self.limits.shape[1]), bool)
+        self._unequal = np.zeros((len(pixels), pixels.shape[1] // 4), np.uint8)
 
     def departures(self, last: np.ndarray, now: np.ndarray) -> np.ndarray | None:
-        np.not_equal(last.view(self._word), now.view(self._word), out=self._unequal)
-        bands = self._unequal.reshape(len(self._bands), -1).any(axis=1).nonzero()[0]
+        cv2.compare(last.view(np.int32), now.view(np.int32), cv2.CMP_NE, self._unequal)
+        bands = np.flatnonzero(self._unequal.reshape(len(self._bands), -1).max(axis=1))
         if not len(bands):
             return None
         # A slice copies nothing, which pays once most of its bands are wanted.
@@ -83,5 +83,5 @@ class _Plane:
         return peaks
 
     def forget_quiet_tiles(self) -> None:
-        stirring = self._unequal.reshape(len(self._bands), self._side, -1).any(axis=1)
+        stirring = self._unequal.reshape(len(self._bands), self._side, -1).max(axis=1).view(f"u{self._side // 4}") != 0
         self.limits.view(self._word)[..., 0][~stirring] = np.full(self._side, MIN_LEVELS, np.uint8).view(self._word)

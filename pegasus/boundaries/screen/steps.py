@@ -61,7 +61,7 @@ class Blob:
         if self.mask is None:
             return False
         rim = self.box.height // 4
-        return np.count_nonzero(self.mask[rim:-rim, rim:-rim]) < 0.2 * self.pixel_count
+        return int(np.count_nonzero(self.mask[rim:-rim, rim:-rim])) < 0.2 * self.pixel_count
 
     @property
     def is_faint(self) -> bool:

@@ -23,7 +23,8 @@ class Tickers:
         blobs = [blob for blob in step.blobs if blob.role is Role.ACTION]
         blocks = [blob for blob in blobs if _is_block(blob)]
         for blob in blobs:
-            if _is_line_caret(blob) or (blob in blocks and self._is_block_caret(blob, blocks, around)):
+            line = _is_line_caret(blob) or _blinks_thinly(blob, around)
+            if line or (blob in blocks and self._is_block_caret(blob, blocks, around)):
                 blob.role = Role.CARET
 
     def _is_block_caret(self, blob: Blob, blocks: list[Blob], around: Sequence[Step]) -> bool:
@@ -156,13 +157,23 @@ def _is_line_caret(blob: Blob) -> bool:
     return bool(height >= 8 and balanced and 0 < np.count_nonzero(lines) <= 2 * thickness)
 
 
+def _blinks_thinly(blob: Blob, around: Sequence[Step]) -> bool:
+    """A caret that heavy compression has smudged is still known by where the last blinks were."""
+
+    def thin(box: Box) -> bool:
+        return box.width <= 4 and box.height > box.width
+
+    others = (other for step in around if abs(step.time_s - blob.time_s) > 0.2 for other in step.blobs)
+    return thin(blob.box) and sum(thin(other.box) and other.box.iou(blob.box) > 0.4 for other in others) >= 2
+
+
 def _is_block(blob: Blob) -> bool:
     """A filled character cell, or the underscore at its foot."""
     if blob.mask is None or blob.box.side > MAX_LINE_HEIGHT_PX:
         return False
     height, width = blob.core.shape
     shaped = 1.3 * width <= height <= 3.2 * width or (height <= 3 and 5 <= width <= 20)
-    return shaped and width >= 4 and np.count_nonzero(blob.core) > 0.7 * blob.core.size
+    return shaped and width >= 4 and int(np.count_nonzero(blob.core)) > 0.7 * blob.core.size
 
 
 def _is_lettered(cell: np.ndarray | None) -> bool:
