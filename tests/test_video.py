@@ -75,7 +75,7 @@ def test_frames_far_apart_keep_their_own_pictures(tmp_path):
 def test_a_stream_with_no_duration_is_read_to_its_end(tmp_path):
     with (tmp_path / "a.webm").open("wb") as file:
         write_video(SimpleNamespace(write=file.write), film(step_at(1), 2), codec="libvpx-vp9", format="webm")
-    video = Video(tmp_path / "a.webm")
+    video = Video(tmp_path / "a.webm", skip_idle=False)
     assert len(list(video)) == 60
     assert video.claimed_duration_s is None and video.duration_s == pytest.approx(2, abs=0.04)
 

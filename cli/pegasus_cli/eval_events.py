@@ -28,11 +28,14 @@ def events(
     folder: Path, as_json: bool, settings_file: Path | None, tuned_file: Path | None, peer_python: str | None
 ) -> None:
     """Score the detector on the videos in DIR that have a NAME.actions.jsonl, beside baselines."""
+    import cv2
+
     from pegasus.settings import read_settings
     from pegasus_train.evaluation.events import evaluate_events, tune_settings, write_settings
     from pegasus_train.evaluation.events_labels import find_recordings
     from pegasus_train.evaluation.events_peer import INSTALL_HINT, has_peer
 
+    cv2.setNumThreads(1)
     recordings, settings = find_recordings(folder), read_settings(settings_file).detector
     if tuned_file and not tuned_file.parent.is_dir():
         raise click.UsageError(f"{tuned_file}: its folder does not exist")

@@ -112,24 +112,28 @@ class _Idleness:
         return (later[0] - pts) * self._tick_s < (IDLE_SKIP_S if idle else BUSY_SKIP_S)
 
     def repeats(self, segment: Segment) -> set[int]:
-        shown = [(packet.pts, packet.size, skipped) for packet, skipped in segment.packets if packet.pts is not None]
-        if len(shown) < STILL_WINDOW_PACKETS or len({pts for pts, _, _ in shown}) < len(segment.packets):
+        sent = [(packet.pts, packet.size, skipped) for packet, skipped in segment.packets if packet.pts is not None]
+        if len(sent) < STILL_WINDOW_PACKETS or len({pts for pts, _, _ in sent}) < len(segment.packets):
             return set()
-        pts, sizes, skipped = np.array(sorted(shown)).T
-        times_s = pts * self._tick_s
-        padded = np.pad(sizes, STILL_WINDOW_PACKETS // 2, "edge")
-        floors = np.lib.stride_tricks.sliding_window_view(padded, STILL_WINDOW_PACKETS).min(axis=1)
-        news = sizes > np.minimum(1.05 * floors + 4, self._idle_bytes)
-        # A frame that stays on screen for long is wanted too, as are the ends, beyond which nothing is known.
-        news |= np.diff(times_s, append=np.inf) > STILL_MARGIN_S + IDLE_SKIP_S
-        news[0] = True
-        near = np.searchsorted(times_s[news], times_s - STILL_MARGIN_S) < np.searchsorted(
-            times_s[news], times_s + STILL_MARGIN_S, "right"
-        )
+        pts, sizes, skipped = np.array(sent).T
+        wanted = self._wanted(pts * self._tick_s, sizes)
         repeats, kept_s = set(), -np.inf
-        for stamp, time_s, wanted in np.rec.fromarrays([pts, times_s, near])[skipped == 0].tolist():
-            if wanted or time_s - kept_s >= STILL_EVERY_S:
-                kept_s = time_s
+        for stamp, is_wanted in sorted(zip(pts[skipped == 0].tolist(), wanted[skipped == 0].tolist(), strict=True)):
+            if is_wanted or stamp * self._tick_s - kept_s >= STILL_EVERY_S:
+                kept_s = stamp * self._tick_s
             else:
                 repeats.add(stamp)
         return repeats
+
+    def _wanted(self, times_s: np.ndarray, sizes: np.ndarray) -> np.ndarray:
+        """For packets in decoding order: whether each may show something new, or is close to one that may."""
+        padded = np.pad(sizes, STILL_WINDOW_PACKETS // 2, "edge")
+        floors = np.lib.stride_tricks.sliding_window_view(padded, STILL_WINDOW_PACKETS).min(axis=1)
+        large = sizes > np.minimum(1.05 * floors + 4, self._idle_bytes)
+        # A tiny packet can copy a change from a large one that was sent before it and is shown after it.
+        news = times_s <= np.maximum.accumulate(np.where(large, times_s, -np.inf))
+        # A frame that stays on screen for long is wanted too, as are the ends, beyond which nothing is known.
+        shown_s = np.sort(times_s)
+        lasting = np.diff(shown_s, append=np.inf) > STILL_MARGIN_S + IDLE_SKIP_S
+        news_s = np.sort(np.concatenate([times_s[news], shown_s[lasting], shown_s[:1]]))
+        return np.searchsorted(news_s, times_s - STILL_MARGIN_S) < np.searchsorted(news_s, times_s + STILL_MARGIN_S)

@@ -121,7 +121,7 @@ class Animations:
     def _lasts(self, chain: _Chain, horizon_s: float, ended: bool) -> bool:
         # One that is running when the video starts was not set off by an action, so it needs less proof.
         throughout = self._from_start(chain) and horizon_s - chain.last_s <= LINK_GAP_S
-        needed_s = (0.6 if ended else 0.9) if throughout else PERSISTENT_S
+        needed_s = (0.6 if ended else 0.9) if throughout else PERSISTENT_S / (2 if self._from_start(chain) else 1)
         if chain.last_s - chain.first_s < needed_s or len(chain.rows) < 4:
             return False
         return not chain.habit.by_hand and chain.habit.extent.area < WHOLE_SCREEN_SHARE * self._screen.area
