@@ -17,9 +17,9 @@ from pegasus.video.picture import Picture
 from pegasus.video.segments import Segment
 
 MAX_SIDE_PX = 16384
-READ_AHEAD_BYTES = 192 << 20  # shared by all threads, above a floor for each
+READ_AHEAD_BYTES = 128 << 20  # shared by all threads, above a floor for each
 MIN_READ_AHEAD_BYTES = 32 << 20
-HANDOVER_PICTURES = 6  # held for a reader that is taking them as they come
+HANDOVER_PICTURES = 8  # held for a reader that is taking them as they come
 # Above this rate pictures share too few pixels to be read far ahead, so the decoder's own threads do better.
 DENSE_BITS_PER_PIXEL = 0.01
 BROKEN_DATA_ERRORS = av.InvalidDataError, av.error.PatchWelcomeError, av.error.PermissionError, av.error.ArgumentError
@@ -77,25 +77,27 @@ def _jobs(
     segments: Iterable[Segment], stream: av.VideoStream, threads: int
 ) -> Iterator[tuple[Segment, Iterator[Decoded]]]:
     """Each segment with its results, which are decoded by whichever thread iterates over them."""
-    # Decoders are used again because each keeps a pool of frame buffers, which is slow to fill.
+    # Each decoder keeps a pool of frames that is slow to fill, so a job takes a spare one, and only when it starts.
     spare: defaultdict[int, list[_Decoder]] = defaultdict(list)
+    taking = threading.Lock()
+
+    def run(segment: Segment, held: list[_Decoder], count: int, first: bool) -> Iterator[Decoded]:
+        with taking:
+            if not held and spare[count] and not first:
+                held.append(spare[count].pop())
+            elif not held:
+                # Only the stream's own decoder knows the rotation and the set-up of rarer codecs.
+                held.append(_Decoder(stream.codec_context if first else _another_decoder(stream.codec_context), count))
+        yield from held[0].decode(segment)
+        if segment.closes:
+            spare[count].append(held[0])
+
     for index, segment in enumerate(segments):
         if segment.opens:
+            held: list[_Decoder] = []  # shared with the segments that continue this one
             own_threads = threads > 1 and (segment.alone or not segment.closes or _dense(segment, stream))
             count = min(threads + 1, 8) if own_threads else 1
-            if spare[count]:
-                decoder = spare[count].pop()
-            else:
-                # Only the stream's own decoder knows the rotation and the set-up of rarer codecs.
-                codec = _another_decoder(stream.codec_context) if index else stream.codec_context
-                decoder = _Decoder(codec, count)
-        yield segment, _then_spare(decoder, segment, spare[count])
-
-
-def _then_spare(decoder: _Decoder, segment: Segment, spare: list[_Decoder]) -> Iterator[Decoded]:
-    yield from decoder.decode(segment)
-    if segment.closes:
-        spare.append(decoder)
+        yield segment, run(segment, held, count, first=not index)
 
 
 def _dense(segment: Segment, stream: av.VideoStream) -> bool:
