@@ -61,10 +61,10 @@ class Bench:
 
     def _shapes(self) -> dict[str, Path]:
         for index in range(200):
-            scenes.write(self._cache / "clips" / f"{index}.mp4", scenes.desktop, (1280, 720), 30, 5, index)
+            scenes.write(self._cache / "clips" / f"{index}.mp4", scenes.desktop, (1280, 720), 30, 3, index)
         return {
             "10 s clip": scenes.write(self._cache / "short.mp4", scenes.desktop, FULL_HD, 30, 10),
-            "200 clips of 5 s": self._cache / "clips",
+            "200 clips of 3 s": self._cache / "clips",
             "4K, 2 min": scenes.write(self._cache / "4k.mp4", scenes.desktop, (3840, 2160), 30, 120),
             "120 fps, 2 min": scenes.write(self._cache / "120.mp4", scenes.desktop, FULL_HD, 120, 120),
             "portrait, 2 min": scenes.write(self._cache / "portrait.mp4", scenes.desktop, FULL_HD[::-1], 30, 120),

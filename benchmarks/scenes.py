@@ -66,8 +66,8 @@ def write(path: Path, scene: Scene, size: tuple[int, int], fps: int, seconds: fl
     draft, last = path.with_name(f".{path.name}"), None
     with av.open(str(draft), "w", format="mp4") as container:
         stream = container.add_stream("libx264", rate=fps, options={"preset": "superfast", "crf": "23", "g": "250"})
-        stream.width, stream.height = size
-        stream.codec_context.thread_type = "FRAME"
+        stream.cctx.width, stream.cctx.height = size
+        stream.cctx.thread_type = "FRAME"
         for index, pixels in enumerate(islice(scene(*size, fps, np.random.default_rng(seed)), round(fps * seconds))):
             if pixels is not last:
                 last, frame = (

@@ -26,7 +26,7 @@ def write_clip(path, frames=None, seed=0):
         stream = container.add_stream("libx264", rate=1000, options={"qp": "10", "bf": "0", "g": "5"})
         for index, (time_s, rgb) in enumerate(frames or screens(seed)):
             if not index:
-                stream.height, stream.width = rgb.shape[:2]
+                stream.cctx.height, stream.cctx.width = rgb.shape[:2]
             frame = av.VideoFrame.from_ndarray(rgb, format="rgb24")
             frame.pts = round(time_s * 1000)
             container.mux(stream.encode(frame))

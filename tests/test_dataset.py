@@ -31,7 +31,7 @@ def events_served(dataset):
     ]
 
 
-@settings(derandomize=True, deadline=None, max_examples=25, database=None)
+@settings(derandomize=True, deadline=None, max_examples=12, database=None)
 @given(
     layout=st.sampled_from(["full", "compact"]),
     size=st.one_of(

@@ -129,10 +129,12 @@ def test_openadapt_on_a_retina_screen(tmp_path):
     }
     with closing(sqlite3.connect(tmp_path / "recording.db")) as database, database:
         database.execute(
-            "CREATE TABLE recording AS SELECT 40 timestamp, 50 video_start_time, 2 pixel_ratio, 'Save it' task_description"
+            "CREATE TABLE recording AS "
+            "SELECT 40 timestamp, 50 video_start_time, 2 pixel_ratio, 'Save it' task_description"
         )
         database.execute(
-            f"CREATE TABLE action_event (timestamp, name, {columns['click']}, mouse_dx, mouse_dy, key_name, key_char, disabled)"
+            "CREATE TABLE action_event "
+            f"(timestamp, name, {columns['click']}, mouse_dx, mouse_dy, key_name, key_char, disabled)"
         )
         database.execute(
             "INSERT INTO action_event (timestamp, name, key_char, disabled) VALUES (57.5, 'press', 'x', 1)"

@@ -19,7 +19,8 @@ from test_logs import write_lines
 
 pytestmark = pytest.mark.skipif(not has_ocr(), reason="needs the ocr extra")
 FORM = """<body style="font: 16px sans-serif; margin: 40px">
-<p>Name <input id=first autofocus></p><p>Password <input type=password></p><p>Password again <input type=password></p>"""
+<p>Name <input id=first autofocus></p><p>Password <input type=password></p>
+<p>Password again <input type=password></p>"""
 
 
 def assert_only_visible_text_is_kept(cli, tmp_path, visible, secrets):

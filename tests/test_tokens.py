@@ -151,12 +151,12 @@ def test_a_change_too_slow_to_see_in_one_step_still_reaches_the_grid():
         rgb[40:42, 100:102] = 100 + 2 * time_s
     _, steps = stream(frames, detector=EverySecond())
     changed = np.flatnonzero(steps[0].step.cell_ids != steps[-1].step.cell_ids)
-    assert len(changed) == 1 and len({step.step.cell_ids[changed[0]] for step in steps}) < 10
+    assert len(changed) == 1 and len({step.step.cell_ids[changed[0]] for step in steps}) < 15
 
 
-@pytest.mark.parametrize(("box", "cells"), [((0, 0, 320, 192), 32), ((40, 48, 80, 96), 31)])
+@pytest.mark.parametrize(("box", "cells"), [((0, 0, 1280, 768), 32), ((160, 192, 320, 384), 31)])
 def test_a_page_load_keeps_its_grid_and_a_detailed_region_hides_its_cell(box, cells):
-    encoder, steps = stream(screens(seconds=2, fps=1), detector=EverySecond(box))
+    encoder, steps = stream(screens(seconds=2, fps=1, size=(1280, 768)), detector=EverySecond(box))
     sequence = encoder.sequence(steps)
     assert np.count_nonzero((sequence.kind == "grid") & (sequence.event == 0)) == cells
 

@@ -24,19 +24,21 @@ def write_degraded_copy(video: Path, copy: Path, until_s: float = math.inf) -> N
     """A 720p CRF 32 copy with the same frame times."""
     with av.open(str(copy), "w") as container:
         stream = container.add_stream("libx264", rate=30, options={"crf": str(COPY_CRF), "preset": "veryfast"})
-        stream.codec_context.time_base, stream.codec_context.gop_size = COPY_TICK_S, COPY_KEY_EVERY_FRAMES
+        stream.cctx.time_base, stream.cctx.gop_size = COPY_TICK_S, COPY_KEY_EVERY_FRAMES
         pts, source = -1, None
         for frame in Video(video, skip_idle=False):
             if frame.time_s > until_s + 1:
                 break
             if source is None:
                 scale = min(1, COPY_SHORT_SIDE_PX / min(frame.picture.y.shape))
-                stream.height, stream.width = (2 * math.ceil(side * scale / 2) for side in frame.picture.y.shape)
+                stream.cctx.height, stream.cctx.width = (
+                    2 * math.ceil(side * scale / 2) for side in frame.picture.y.shape
+                )
             if frame.picture is not source:
-                source, small = frame.picture, frame.picture.resized(stream.width, stream.height)
+                source, small = frame.picture, frame.picture.resized(stream.cctx.width, stream.cctx.height)
             encoded = to_av_frame(small)
             if pts < 0:
-                stream.codec_context.colorspace, stream.codec_context.color_range = (
+                stream.cctx.colorspace, stream.cctx.color_range = (
                     encoded.colorspace,
                     encoded.color_range,
                 )

@@ -24,7 +24,7 @@ def open_video(path: Path, recipe: Recipe) -> Iterator[Callable[[Pixels], None]]
     }
     with av.open(str(path), "w", format="mp4") as container:
         stream = container.add_stream("libx264", rate=recipe.fps, options=options)
-        stream.width, stream.height, stream.pix_fmt = recipe.width, recipe.height, "yuv420p"
+        stream.cctx.width, stream.cctx.height, stream.cctx.pix_fmt = recipe.width, recipe.height, "yuv420p"
 
         def write(frame: Pixels) -> None:
             planes = np.asarray(cv2.cvtColor(frame, cv2.COLOR_BGR2YUV_I420), np.uint8)

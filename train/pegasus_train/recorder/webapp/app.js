@@ -66,6 +66,7 @@ function topBar() {
 
 function start({ application, seed, words }) {
   [look, dice, vocabulary] = [new Dice(application), new Dice(`${seed} ${application}`), words];
+  scriptDice = new Dice(`script ${seed} ${application}`);
   const layout = application.split("-")[0];
   applyTheme();
   const main = div("main column grow", LAYOUTS[layout]());

@@ -21,7 +21,7 @@ class Dice {
 }
 
 // `look` decides what stays the same for an application; `dice` decides the rest.
-let look, dice, vocabulary;
+let look, dice, scriptDice, vocabulary;
 
 const times = (count, make) => Array.from({ length: count }, (_, index) => make(index));
 const words = (low, high = low, from = dice) => times(from.int(low, high), () => from.pick(vocabulary)).join(" ");

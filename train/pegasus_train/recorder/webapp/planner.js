@@ -43,11 +43,18 @@ function chooseRoutine() {
   return dice.pick(offers.filter((candidate) => candidate.kind === kind)).run();
 }
 
+// The script has dice of its own, so that a page answers a replay of its actions as it answered them.
 function nextGesture() {
-  for (let attempt = 0; attempt < 100; attempt++) {
-    const { value, done } = routine.next();
-    if (!done) return value;
-    routine = chooseRoutine();
+  const pageDice = dice;
+  dice = scriptDice;
+  try {
+    for (let attempt = 0; attempt < 100; attempt++) {
+      const { value, done } = routine.next();
+      if (!done) return value;
+      routine = chooseRoutine();
+    }
+    throw new Error("the page offers nothing to do");
+  } finally {
+    dice = pageDice;
   }
-  throw new Error("the page offers nothing to do");
 }
