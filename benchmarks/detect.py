@@ -93,7 +93,7 @@ def main(folder: Path, peer_python: str, repeats: int) -> None:
     click.echo(f"Wall-clock time, with processor seconds in brackets, on {usable_cores()} cores.\n")
     click.echo("| Video | Pegasus | Plain decoding | PySceneDetect | Pegasus / plain | PySceneDetect / Pegasus |")
     click.echo("|---|---|---|---|---|---|")
-    click.echo(table_row(f"{len(videos)} recordings", videos, peer, repeats))
+    click.echo(table_row(f"{folder.name} ({len(videos)} files)", videos, peer, repeats))
     source = max(videos, key=lambda video: video.stat().st_size)
     with tempfile.TemporaryDirectory() as scratch:
         for name, recipe in COPIES.items():
