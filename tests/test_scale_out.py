@@ -29,8 +29,9 @@ def assert_same_stores(out, plain):
 
 
 def test_ray_gives_the_same_tokens_though_a_node_is_killed(plain, tmp_path, monkeypatch):
-    cluster_utils = pytest.importorskip("ray.cluster_utils")
     monkeypatch.setenv("RAY_USAGE_STATS_ENABLED", "0")
+    monkeypatch.setenv("RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER", "0")  # on any system, this keeps Ray on loopback
+    cluster_utils = pytest.importorskip("ray.cluster_utils")
     options = {"num_cpus": 1, "node_ip_address": "127.0.0.1", "object_store_memory": 100 << 20}
     cluster = cluster_utils.Cluster(initialize_head=True, head_node_args=options | {"include_dashboard": False})
     doomed, out, killed = cluster.add_node(**options), tmp_path / "out", threading.Event()
@@ -57,6 +58,12 @@ def free_ports(count):
     for each in sockets:
         each.close()
     return ports
+
+
+def test_a_cluster_that_is_not_there_is_named(plain, tmp_path, cli):
+    pytest.importorskip("ray")
+    result = cli("encode", plain / "in", "-o", tmp_path, "--ray", f"127.0.0.1:{free_ports(1)[0]}")
+    assert result.exit_code == 2 and "no Ray cluster answers" in result.stderr
 
 
 @pytest.fixture(scope="module")

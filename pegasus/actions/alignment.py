@@ -128,7 +128,7 @@ class _Search:
                 + DOUBT * np.isclose(rates, 1, 0, 1e-12)[:, None]
             )
             row, column = np.unravel_index(scores.argmax(), scores.shape)
-            offset_s, rate = offsets_s[column], rates[row]
+            offset_s, rate = float(offsets_s[column]), float(rates[row])
         return offset_s, rate
 
     def _scores(

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import logging
 import math
+import re
+import socket
 import time
 from collections import Counter
 from collections.abc import Generator, Iterator
@@ -21,6 +23,7 @@ from pegasus.tokens.model import NO_HEADS, SHIPPED_HEADS, Model
 MAX_CORES_PER_WORKER = 16
 MAX_ATTEMPTS = 3  # of one job, when workers die under it
 LOOK_FOR_NODES_S = 5.0
+CONNECT_LIMIT_S = 20.0
 NO_WORKER_LIMIT_S = 600.0
 
 
@@ -79,8 +82,11 @@ def run_on_ray(sizes_bytes: dict[Job, int], worker: Worker, address: str) -> Gen
         raise UsageError("--ray needs Ray: pip install 'pegasus-tokens[ray]'") from error
     joined_here = not ray.is_initialized()
     try:
+        # Ray would go on trying an address where nothing listens for many minutes.
+        if named := re.fullmatch(r"(?:ray://)?\[?(.+?)\]?:(\d+)", address):
+            socket.create_connection((named[1], int(named[2])), CONNECT_LIMIT_S).close()
         ray.init(address, ignore_reinit_error=True, logging_level=logging.ERROR)
-    except (ConnectionError, ValueError) as error:
+    except (OSError, OverflowError, ValueError) as error:
         raise UsageError(f"{address}: no Ray cluster answers: {error}") from error
     driver = _Driver(ray, _Recipe.of(worker), sizes_bytes)
     try:

@@ -18,7 +18,8 @@ from pegasus.tokens.positions import PLACE_FEATURES, Basis, place_features
 from pegasus.tokens.steps import DELTA_WIDTH, KINDS, NONE, SUMMARIES, TOKEN_WIDTH, Step
 
 DELTA_HIDDEN = 384
-SUMMARY_LAYERS = 2
+CONTEXT_WIDTH = 200  # of each summary; the rest is left for what happened
+ATTENDED_WEIGHT = 0.3
 MANNER_FEATURES = 8
 
 
@@ -28,6 +29,8 @@ class Events(NamedTuple):
     places: Tensor  # (B, tokens, PLACE_FEATURES)
     present: Tensor  # (B, tokens)
     changed: Tensor  # (B, tokens)
+    rim: Tensor  # (B, tokens): the cells along the frame's edges, where an application keeps its bars
+    cell: Tensor  # (B, tokens)
     manner: Tensor  # (B, MANNER_FEATURES): how long it took, and where the pointer was
 
     @classmethod
@@ -42,6 +45,8 @@ class Events(NamedTuple):
             place_features(np.broadcast_to(kinds, shares.shape[:2]), shares),
             np.concatenate([np.ones(cells.shape[:2], bool), regions], axis=1),
             np.concatenate([grid.touched(boxes), regions], axis=1),
+            (kinds == KINDS.index("grid")) & ((shares == 0) | (shares == 1)).any(axis=2),
+            np.tile(kinds == KINDS.index("grid"), (len(steps), 1)),
             np.array([_manner(step) for step in steps], np.float32),
         )
         return cls(*map(torch.from_numpy, arrays))
@@ -89,7 +94,10 @@ def _mlp(inputs: int, outputs: int) -> nn.Sequential:
 
 
 class Summarizer(nn.Module):
-    """Two learned queries attend to an event's cells and deltas, and to the separator that closes it."""
+    """Two learned queries attend to an event's cells and deltas, and to the separator that closes it.
+
+    Their result is added to a linear view of the screen, which carries over to unseen applications far better.
+    """
 
     def __init__(self) -> None:
         super().__init__()
@@ -98,19 +106,30 @@ class Summarizer(nn.Module):
         self.changed = nn.Parameter(torch.randn(TOKEN_WIDTH) * 0.02)
         self.queries = nn.Parameter(torch.randn(SUMMARIES, TOKEN_WIDTH) * 0.1)
         self.manner = nn.Linear(MANNER_FEATURES, TOKEN_WIDTH)
-        layer = nn.TransformerDecoderLayer(
-            TOKEN_WIDTH, 4, 384, dropout=0.0, activation="gelu", batch_first=True, norm_first=True
+        self.decoder = nn.TransformerDecoderLayer(
+            TOKEN_WIDTH, 4, 512, dropout=0.0, activation="gelu", batch_first=True, norm_first=True
         )
-        self.decoder = nn.TransformerDecoder(layer, SUMMARY_LAYERS)
-        self.centre = nn.Buffer(torch.zeros(TOKEN_WIDTH))
+        self.context_centres = nn.Buffer(torch.zeros(SUMMARIES, TOKEN_WIDTH))
+        self.context_axes = nn.Buffer(torch.zeros(SUMMARIES, TOKEN_WIDTH, CONTEXT_WIDTH))
+
+    @staticmethod
+    def pooled(tokens: Tensor, events: Events) -> Tensor:
+        """(B, 2, 256): the mean of the rim's cells, and of all cells."""
+        weights = torch.stack([events.rim, events.cell], dim=1).to(tokens.dtype)
+        return weights @ tokens / weights.sum(dim=2, keepdim=True)
 
     def forward(self, tokens: Tensor, events: Events) -> Tensor:
         """(B, cells + regions, 256) to (B, 2, 256)."""
-        memory = tokens - self.centre + events.places @ self.places + events.changed[..., None] * self.changed
+        memory = (
+            tokens - self.context_centres[1] + events.places @ self.places + events.changed[..., None] * self.changed
+        )
         memory = torch.cat([memory, self.separator.expand(len(tokens), 1, -1)], dim=1) * TOKEN_WIDTH**0.5
         absent = nn.functional.pad(~events.present, (0, 1))
         queries = self.queries + self.manner(events.manner)[:, None]
-        return normalize(self.decoder(queries, memory, memory_key_padding_mask=absent), dim=-1)
+        attended = normalize(self.decoder(queries, memory, memory_key_padding_mask=absent), dim=-1)
+        context = torch.einsum("bsd,sdc->bsc", self.pooled(tokens, events) - self.context_centres, self.context_axes)
+        context = nn.functional.pad(normalize(context, dim=-1), (0, TOKEN_WIDTH - CONTEXT_WIDTH))
+        return normalize(context + ATTENDED_WEIGHT * attended, dim=-1)
 
 
 class Heads(nn.Module):

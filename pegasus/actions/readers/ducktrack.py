@@ -45,8 +45,8 @@ def read_ducktrack(path: Path, metadata_file: Path | None, task_file: Path | Non
     if not lines:
         raise LogError(f"{path}: the log has no rows")
     about = read_json(metadata_file, _Metadata) if metadata_file else _Metadata()
-    started = about.obs_record_state_timings.get("OBS_WEBSOCKET_OUTPUT_STARTED") or [None]
-    start_s = started[0] if about.video_start_timestamp is None else about.video_start_timestamp
+    started_s = next(iter(about.obs_record_state_timings.get("OBS_WEBSOCKET_OUTPUT_STARTED", [])), None)
+    start_s = started_s if about.video_start_timestamp is None else about.video_start_timestamp
     origin_s = lines[0][1].time_stamp if start_s is None else start_s
     gestures, skipped_s, paused_at_s, time_s = Gestures(), 0.0, None, 0.0
     for number, line in lines:

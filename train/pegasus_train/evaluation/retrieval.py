@@ -52,6 +52,7 @@ class _Screens:
     gallery: Gallery = field(default_factory=Gallery)
     small_action: list[bool] = field(default_factory=list)
     budget_tokens: dict[float, int] = field(default_factory=lambda: defaultdict(int))
+    full_tokens: int = 0
     duration_s: float = 0.0
 
 
@@ -82,15 +83,15 @@ def score_retrieval(
             f"retrieval_top1_{name}": top1(views[name], views["gallery"]).mean()
             for name in ("uniform_same_budget", "uniform_1fps")
         }
-    per_hour = {share: round(tokens * 3600 / screens.duration_s) for share, tokens in screens.budget_tokens.items()}
+    full_tokens, hours = screens.full_tokens, screens.duration_s / 3600
     scores["budgets"] = [
         {
             "share_of_full": share,
-            "tokens_per_hour": tokens,
-            "bytes_per_hour": tokens * BYTES_PER_TOKEN,
+            "budget_per_hour": round(share * full_tokens / hours),
+            "bytes_per_hour": round(screens.budget_tokens[share] * BYTES_PER_TOKEN / hours),
             "retrieval_top1": top1(views[f"budget {share}"], views["gallery"]).mean(),
         }
-        for share, tokens in per_hour.items()
+        for share in BUDGET_SHARES
     ]
     return scores
 
@@ -167,6 +168,7 @@ def _add_recording(
         screens.views[name] += list(view.astype(np.float16))
     areas = [sum(box.area for box in events[index].boxes) / grid.frame.area for index in chosen]
     screens.small_action += [area < SMALL_ACTION_SHARE for area in areas]
+    screens.full_tokens += recording.record.counts.tokens_full
     screens.duration_s += recording.duration_s
 
 

@@ -12,43 +12,57 @@ from torch import Tensor, nn
 from torch.nn.functional import normalize
 
 from pegasus.boundaries.regions import MAX_BOXES
-from pegasus.tokens.heads import Events, Heads
+from pegasus.tokens.heads import CONTEXT_WIDTH, Events, Heads
 from pegasus.tokens.steps import KINDS, NONE, SUMMARIES, TOKEN_WIDTH
 from pegasus_train.heads.data import Sample
 from pegasus_train.heads.linear import principal_axes
 from pegasus_train.heads.loop import Schedule, fit
 
-SCHEDULE = Schedule(epochs=12, batch_size=128, learning_rate=1e-3, weight_decay=0.05)
+SCHEDULE = Schedule(epochs=12, batch_size=64, learning_rate=2e-3, weight_decay=0.05)
 EVENTS_PER_CONTEXT = 60
 MAX_CONTEXTS = 512
 CONTEXT_EVENTS = 31  # a screen is averaged with this many neighbours, so that a dialog joins its application
 TEMPERATURE = 0.2
-CELL_DROPOUT = 0.2
+OVERALL_WEIGHT, SPREAD_FLOOR = 0.1, 0.05
 HAPPENED_WEIGHT = 4.0
-DELTA_TARGETS = 24
-READOUT_GAIN = 10.0  # lets what happened ride on small directions, which leave contexts apart
+DELTA_TARGETS = 16
+READOUT_GAIN = 30.0  # what happened takes up little of a summary's length
 
 
 def fit_summarizer(heads: Heads, samples: list[Sample], seed: int, checkpoint: Path) -> None:
-    tokens, events, screens = _inputs(heads, samples)
-    heads.summarizer.centre.copy_(torch.cat(screens).mean(dim=0))
-    contexts = _contexts([screen - heads.summarizer.centre for screen in screens], seed)
+    summarizer, (tokens, events, pooled) = heads.summarizer, _inputs(heads, samples)
+    summarizer.context_centres.copy_(torch.cat(pooled).mean(dim=0))
+    centred = [each - summarizer.context_centres for each in pooled]
+    contexts = _contexts([each[:, 1] for each in centred], seed)
+    summarizer.context_axes.copy_(
+        torch.stack([_context_axes(views, contexts) for views in torch.cat(centred).unbind(1)])
+    )
     happened = _what_happened(tokens, events)
-    readout = nn.Linear(SUMMARIES * TOKEN_WIDTH, happened.shape[1])
+    readout = nn.Linear(SUMMARIES * (TOKEN_WIDTH - CONTEXT_WIDTH), happened.shape[1])
 
     def loss(batch: Tensor) -> Tensor:
-        chosen = Events(*(array[batch] for array in events))
-        kept = chosen.present & (chosen.changed | (torch.rand(chosen.present.shape) > CELL_DROPOUT))
-        summaries = heads.summarizer(tokens[batch].float(), chosen._replace(present=kept)).flatten(1)
-        told = nn.functional.mse_loss(readout(READOUT_GAIN * (summaries - summaries.mean(dim=0))), happened[batch])
-        return _same_context_loss(normalize(summaries, dim=1), contexts[batch]) + HAPPENED_WEIGHT * told
+        summaries = summarizer(tokens[batch].float(), Events(*(array[batch] for array in events)))
+        told = nn.functional.mse_loss(
+            readout(READOUT_GAIN * summaries[..., CONTEXT_WIDTH:].flatten(1)), happened[batch]
+        )
+        return _same_context_loss(normalize(summaries.flatten(1), dim=1), contexts[batch]) + HAPPENED_WEIGHT * told
 
-    fit(nn.ModuleList([heads.summarizer, readout]), loss, len(tokens), SCHEDULE, seed, checkpoint)
+    fit(nn.ModuleList([summarizer, readout]), loss, len(tokens), SCHEDULE, seed, checkpoint)
+
+
+def _context_axes(views: Tensor, contexts: Tensor) -> Tensor:
+    """Shrink the directions that vary within a context, and a little those, such as dark or light, that vary most."""
+    sums = torch.zeros(int(contexts.max()) + 1, views.shape[1]).index_add(0, contexts.long(), views)
+    within = views - (sums / contexts.bincount().clamp_min(1)[:, None])[contexts]
+    spreads, axes = torch.linalg.eigh((within.T @ within + OVERALL_WEIGHT * views.T @ views).double())
+    whitening = (axes / (spreads / spreads.mean().clamp_min(1e-12) + SPREAD_FLOOR).sqrt()).float()
+    whitened = views @ whitening
+    return whitening @ principal_axes(whitened.T @ whitened, CONTEXT_WIDTH).T
 
 
 @torch.no_grad()
 def _inputs(heads: Heads, samples: list[Sample]) -> tuple[Tensor, Events, list[Tensor]]:
-    """Every event's cells and lifted deltas, padded in front to one length; and each recording's mean cells."""
+    """Every event's cells and lifted deltas, padded in front to one length; and each recording's pooled cells."""
     most_cells = max(len(sample.events[0].grid) for sample in samples)
     parts, screens = [], []
     for sample in samples:
@@ -60,10 +74,10 @@ def _inputs(heads: Heads, samples: list[Sample]) -> tuple[Tensor, Events, list[T
         spare = most_cells - cells.shape[1]
         padded = [
             torch.cat([each.new_zeros(len(each), spare, *each.shape[2:]), each], dim=1)
-            for each in (tokens, *events[:3])
+            for each in (tokens, *events[:-1])
         ]
         parts.append((*padded, events.manner))
-        screens.append(cells.mean(dim=1))
+        screens.append(heads.summarizer.pooled(tokens.float(), events))
     tokens, *arrays = map(torch.cat, zip(*parts, strict=True))
     return tokens, Events(*arrays), screens
 

@@ -1,0 +1,24 @@
+"""The pictures that a video shows at given times."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from pegasus.video.picture import Picture
+from pegasus.video.reader import Video
+
+TIME_SLACK_S = 1e-4
+
+
+def pictures_at(video: Path, times_s: Iterable[float]) -> Iterator[tuple[float, Picture]]:
+    """What is on screen at each distinct time, in time order."""
+    waiting, shown = sorted(set(times_s), reverse=True), None
+    for frame in Video(video):
+        while shown and waiting and waiting[-1] + TIME_SLACK_S < frame.time_s:
+            yield waiting.pop(), shown
+        if not waiting:
+            return
+        shown = frame.picture
+    while shown and waiting:
+        yield waiting.pop(), shown
