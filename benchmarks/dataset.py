@@ -42,14 +42,10 @@ def alignment(recordings: list[tuple[Path, pegasus.Recording]]) -> None:
         swaps_accepted += (
             align(logs[index - 1], store.events, store.size, store.duration_s).confidence >= MIN_CONFIDENCE
         )
-    print(
-        f"{len(offset_errors_s)} shifted or stretched logs: {accepted} accepted; {swaps_accepted} of {len(logs)} swapped"
-    )
+    print(f"accepted: {accepted} of {2 * len(logs)} shifted or stretched logs, {swaps_accepted} of {len(logs)} swapped")
     for name, errors_s in (("offset", offset_errors_s), ("either end", worst_errors_s)):
         within = np.count_nonzero(np.array(errors_s) <= TOLERANCE_S)
-        print(
-            f"  {name}: {within} within {TOLERANCE_S} s, median {np.median(errors_s):.3f} s, worst {max(errors_s):.3f} s"
-        )
+        print(f"  {name}: {within} within {TOLERANCE_S} s, median {np.median(errors_s):.3f}, worst {max(errors_s):.3f}")
 
 
 def typed_text(store: pegasus.Recording) -> list[str | None]:

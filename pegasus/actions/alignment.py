@@ -19,10 +19,11 @@ MAX_OFFSET_S = 4.0
 MAX_DRIFT = 0.12
 TICK_S = 0.02
 FIRST_ACTIONS = 64  # the whole search uses this many; later ones only narrow it
-UNSEEN_SHARE = 0.3  # of actions that change nothing, or fall inside another's event
+MOST_SEEN_SHARE = 0.7  # of actions that start an event; the rest change nothing, or fall inside another's
 NEAR_SHARE = 0.02  # of the diagonal: a pointer or box this close to a click is at it
 DOUBT = 3.0  # in log odds: unrelated scripts, or people, keep a like pace more often than chance would
 REACTION_S = 0.02  # from an input to the first frame that can show it, at best
+LONG_EVENT_S = 0.6
 QUICKEST_SHARE = 0.15
 SCALES = np.geomspace(0.25, 4, 281)  # from the log's coordinates to pixels
 MIN_CONFIDENCE = 0.9
@@ -80,6 +81,8 @@ class _Search:
         boxes = [[*event.boxes, *[(0, 0, 0, 0)] * (4 - len(event.boxes))] for event in events]
         self._boxes = np.array(boxes, float).reshape(-1, 4, 4)
         self._near_px = NEAR_SHARE * math.hypot(*size)
+        self._long_ends_s = np.array([event.end_s for event in events if event.end_s - event.start_s > LONG_EVENT_S])
+        self._seen_share = min(MOST_SEEN_SHARE, len(events) / max(len(log.actions), 1))
 
     def run(self, screen: tuple[float, float] | None) -> Alignment:
         """With no `screen`, places are ignored."""
@@ -112,8 +115,9 @@ class _Search:
         offsets_s = np.arange(-MAX_OFFSET_S, MAX_OFFSET_S + min(spare_s, 120), TICK_S)
         steps = int(np.clip(MAX_DRIFT * max(abs(actions[-1].time_s), 1) / (3 * TICK_S), 4, 1500))
         rates = 1 + MAX_DRIFT * np.arange(-steps, steps + 1) / steps
-        close = np.exp(-0.5 * (offsets_s / 0.3) ** 2) + (0 if self._log.start_known else 1e9)
-        by_offset = 0.5 * close / close.sum() + 0.5 / len(offsets_s)
+        spreads_s = (0.06, 0.3, math.inf) if self._log.start_known else (math.inf,)
+        shapes = [np.exp(-0.5 * ((offsets_s + REACTION_S) / spread_s) ** 2) for spread_s in spreads_s]
+        by_offset = np.mean([shape / shape.sum() for shape in shapes], axis=0)
         return offsets_s, rates, np.log(np.outer(0.9 * (rates == 1) + 0.1 / len(rates), by_offset))
 
     def _extended(self, screen: tuple[float, float] | None, offset_s: float, rate: float) -> tuple[float, float]:
@@ -154,7 +158,11 @@ class _Search:
         chance_hz = np.maximum(around, 2) / min(20, self._duration_s + 1)
         if screen and action.x is not None:
             density *= self._affinity(np.array([action.x, action.y]) * self._size / screen, nearby)[:, None]
-        return np.log(UNSEEN_SHARE + (1 - UNSEEN_SHARE) * density.sum(axis=0) / chance_hz).astype(np.float32)
+        seen_hz = density.sum(axis=0)
+        if action.x is None:  # the last key of a run ends its event
+            ends_s = self._long_ends_s[np.abs(self._long_ends_s - times_s.mean()) < np.ptp(times_s) + 60]
+            seen_hz += 0.5 * _lag_density(ends_s[:, None] - times_s - (action.end_s - action.time_s)).sum(axis=0)
+        return np.log(1 - self._seen_share + self._seen_share * seen_hz / chance_hz).astype(np.float32)
 
     def _affinity(self, points: np.ndarray, events: slice | list[int]) -> np.ndarray:
         """How much likelier each event's pointer, or else its boxes, are if an action at (..., 2) pixels made it."""

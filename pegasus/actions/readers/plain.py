@@ -84,8 +84,10 @@ def _action(row: _Row) -> Action | None:
     held, key = split_combination(row.key) if known == "key" and row.key else ((), None)
     named = map(key_name, re.findall(r"\w+", row.modifiers) if isinstance(row.modifiers, str) else row.modifiers)
     modifiers = tuple(filter({*held, *named}.__contains__, MODIFIERS))
-    places = (row.x, row.y, row.x_end, row.y_end) if known not in ("key", "type") else (None,) * 4
-    return Action(known, row.t, end_s, *places, row.dx, row.dy, key, modifiers, row.text if known == "type" else None)
+    if known in ("key", "type"):
+        return Action(known, row.t, end_s, key=key, modifiers=modifiers, text=row.text if known == "type" else None)
+    wheel: dict[str, Any] = {"dx": row.dx, "dy": row.dy} if known == "scroll" else {}
+    return Action(known, row.t, end_s, row.x, row.y, row.x_end, row.y_end, modifiers=modifiers, **wheel)
 
 
 def _word(text: str) -> str:
