@@ -50,7 +50,7 @@ class Bench:
 
     def paper(self) -> None:
         clip, recipe = self._cache / "opening.mkv", self._cache / "paper.toml"
-        _copy_opening(plan_jobs([self._recordings], self._out)[0][0].video, clip)
+        _copy(plan_jobs([self._recordings], self._out)[0][0].video, clip, PAPER_CLIP_S)
         recipe.write_text(PAPER_RECIPE)
         peer = self._encode(clip, "--settings", recipe, "--precision", "fp32", "--heads", "none")
         _print_ratio(f"{PAPER_CLIP_S} s of a recording; the peer is the paper's recipe", self._encode(clip), peer)
@@ -73,10 +73,14 @@ class Bench:
         }
 
     def _long(self) -> list[Path]:
-        return [
-            scenes.write(self._cache / f"{minutes}min.mp4", scenes.desktop, FULL_HD, 30, 60 * minutes)
-            for minutes in (12, 120)
-        ]
+        """Twelve minutes hold more images than the encoder remembers, so repeating them saves it nothing."""
+        short, long = (
+            scenes.write(self._cache / "12min.mp4", scenes.desktop, FULL_HD, 30, 720),
+            self._cache / "120min.mp4",
+        )
+        if not long.exists():
+            _copy(short, long, 720, repeats=10)
+        return [short, long]
 
     def long(self) -> None:
         """The two-hour store stays in the cache, for benchmarks/reading.py."""
@@ -93,12 +97,21 @@ class Bench:
         self._long()
 
 
-def _copy_opening(video: Path, clip: Path) -> None:
-    with av.open(str(video)) as source, av.open(str(clip), "w") as target:
-        stream = target.add_stream_from_template(source.streams.video[0])
-        for packet in islice(source.demux(video=0), round(PAPER_CLIP_S * (source.streams.video[0].average_rate or 30))):
-            packet.stream = stream
-            target.mux(packet)
+def _copy(video: Path, copy: Path, seconds: float, repeats: int = 1) -> None:
+    """The opening of a constant-rate video, without encoding it again."""
+    with av.open(str(video)) as source, av.open(str(copy), "w") as target:
+        original = source.streams.video[0]
+        stream, ticks = target.add_stream_from_template(original), round(seconds / (original.time_base or 1))
+        for repeat in range(repeats):
+            source.seek(0)
+            for packet in islice(source.demux(original), round(seconds * (original.guessed_rate or 30))):
+                if packet.pts is not None and packet.dts is not None:
+                    packet.stream, packet.pts, packet.dts = (
+                        stream,
+                        packet.pts + repeat * ticks,
+                        packet.dts + repeat * ticks,
+                    )
+                    target.mux(packet)
 
 
 def _print_ratio(name: str, ours: Run, peer: Run) -> None:

@@ -16,8 +16,8 @@ import numpy as np
 
 import pegasus
 from pegasus.geometry import Box
+from pegasus.tokens.cache import IN_EVENT
 from pegasus.tokens.grid import Grid
-from pegasus.tokens.scanner import NOISE_LEVELS_IN_EVENT
 from pegasus.tokens.steps import box_array
 from pegasus.video.sampling import pictures_at
 from pegasus_train.evaluation.events_labels import find_recordings, match_events
@@ -71,13 +71,11 @@ def measure(folder: Path, sizes_px: list[int], screens: int, copy: Path) -> list
         for size_px in sizes_px:
             grid = Grid.fit(afters[0].picture.box, settings_at(size_px))
             started_s = time.process_time()
-            cells = embed_screens(model, [grid.images(frame.picture) for frame in afters], NOISE_LEVELS_IN_EVENT)
+            cells = embed_screens(model, [grid.images(frame.picture) for frame in afters], IN_EVENT)
             rows[size_px, "features"] += list(describe_event(model, grid, events, cells))
             cost_s[size_px] += time.process_time() - started_s
             rows[size_px, "query"] += list(cells)
-            rows[size_px, "gallery"] += list(
-                embed_screens(model, list(map(grid.images, degraded)), NOISE_LEVELS_IN_EVENT)
-            )
+            rows[size_px, "gallery"] += list(embed_screens(model, list(map(grid.images, degraded)), IN_EVENT))
         if len(gallery) >= screens:
             break
     return [

@@ -2,21 +2,35 @@
 
 from __future__ import annotations
 
+from typing import NamedTuple
+
 import cv2
 import numpy as np
 
 CACHE_IMAGES = 1024
-# The backbone sees a difference in proportion to the image's contrast, so the mean difference allowed grows with it.
-MEAN_LEVELS, MEAN_SHARE_OF_CONTRAST = 0.02, 0.02
+MEAN_LEVELS = 0.02  # the mean difference allowed in a flat image
 THUMBNAIL_PX = 4
 MAX_CANDIDATES = 4
 
 
-def alike(first: np.ndarray, second: np.ndarray, peak_levels: float) -> bool:
-    if cv2.norm(first, second, cv2.NORM_INF) > peak_levels:
-        return False
-    mean_levels = cv2.norm(first, second, cv2.NORM_L1) / first.size
-    return mean_levels <= MEAN_LEVELS + MEAN_SHARE_OF_CONTRAST * float(np.mean(cv2.meanStdDev(first)[1]))
+class Tolerance(NamedTuple):
+    """How far an image, at the backbone's input size, may be from the one that is embedded in its place."""
+
+    peak_levels: float
+    mean_share: float  # of its contrast, since the backbone sees a difference in proportion to that
+
+    def allows(self, first: np.ndarray, second: np.ndarray) -> bool:
+        if cv2.norm(first, second, cv2.NORM_INF) > self.peak_levels:
+            return False
+        mean_levels = cv2.norm(first, second, cv2.NORM_L1) / first.size
+        return mean_levels <= MEAN_LEVELS + self.mean_share * float(np.mean(cv2.meanStdDev(first)[1]))
+
+
+EXACT = Tolerance(0, 0)
+IN_EVENT = Tolerance(5, 0.015)
+ELSEWHERE = Tolerance(12, 0.015)
+# Stale noise could make a screen look like its neighbour only if little else tells them apart.
+BESIDE_LARGE_CHANGE = Tolerance(18, 0.045)
 
 
 class ImageCache:
@@ -30,14 +44,14 @@ class ImageCache:
         self._sides_px = np.zeros(CACHE_IMAGES, int)
         self._new: list[np.ndarray] = []
 
-    def number(self, image: np.ndarray, peak_levels: float) -> tuple[int, np.ndarray]:
+    def number(self, image: np.ndarray, tolerance: Tolerance) -> tuple[int, np.ndarray]:
         """The image's number, and the pixels that were or will be embedded under that number."""
         thumbnail = cv2.resize(image, (THUMBNAIL_PX, THUMBNAIL_PX), interpolation=cv2.INTER_AREA).ravel()
         if self._reuse:
             places = np.flatnonzero(self._sides_px == len(image))
             distances = np.abs(self._thumbnails[places] - thumbnail).sum(axis=1)
             for place in places[np.argsort(distances, kind="stable")[:MAX_CANDIDATES]]:
-                if alike(self._entries[place][1], image, peak_levels):
+                if tolerance.allows(self._entries[place][1], image):
                     return self._entries[place]
         place = self._count % CACHE_IMAGES
         self._entries[place] = self._count, image.copy()

@@ -11,7 +11,7 @@ import numpy as np
 from pegasus.boundaries.protocol import BoundaryDetector, Event
 from pegasus.boundaries.regions import MAX_BOXES, merge_boxes
 from pegasus.geometry import Box
-from pegasus.tokens.cache import ImageCache, alike
+from pegasus.tokens.cache import BESIDE_LARGE_CHANGE, ELSEWHERE, IN_EVENT, ImageCache
 from pegasus.tokens.grid import Grid
 from pegasus.tokens.idle import IdleKeyframes
 from pegasus.tokens.settings import TokenSettings
@@ -19,9 +19,7 @@ from pegasus.tokens.steps import NONE, RecordedEvent, Shot, Step, box_array
 from pegasus.video.picture import Frame, Picture
 from pegasus.video.settled import SettledWriter
 
-# How far one value of an image, at the backbone's input size, may be from the one embedded in its place.
-NOISE_LEVELS = 12
-NOISE_LEVELS_IN_EVENT = 5
+LARGE_CHANGE_CELLS, LARGE_CHANGE_LEVELS = 5, 40
 
 
 class Scanner:
@@ -65,7 +63,7 @@ class Scanner:
 
     def _keyframe(self, frame: Frame) -> Shot:
         side_px = self._settings.keyframe_px
-        number, _ = self._cache.number(frame.picture.rgb((side_px, side_px)), NOISE_LEVELS)
+        number, _ = self._cache.number(frame.picture.rgb((side_px, side_px)), ELSEWHERE)
         return self._shot(frame.time_s, None, [frame.picture], np.full((MAX_BOXES, 2), NONE), number)
 
     def _event(self, event: Event) -> Shot:
@@ -82,8 +80,9 @@ class Scanner:
             side_px = int(self._grid.input_px(crop))
             before, after = (picture.crop(Box(*crop)).rgb((side_px, side_px)) for picture in pictures)
             # However slight the change, its two states must not be taken for one another.
-            levels = min(NOISE_LEVELS_IN_EVENT, cv2.norm(before, after, cv2.NORM_INF) // 3)
-            region_ids[index] = [self._cache.number(image, levels)[0] for image in (before, after)]
+            levels = min(IN_EVENT.peak_levels, cv2.norm(before, after, cv2.NORM_INF) // 3)
+            tolerance = IN_EVENT._replace(peak_levels=levels)
+            region_ids[index] = [self._cache.number(image, tolerance)[0] for image in (before, after)]
         self._idle.restart(recorded.after_s)
         return self._shot(event.start_s, recorded, pictures, region_ids)
 
@@ -95,15 +94,14 @@ class Scanner:
 
     def _update_cells(self, picture: Picture, boxes: np.ndarray) -> None:
         """Each cell is compared with the pixels last embedded for it, so that slow changes add up."""
-        grid, images = self._grid, self._grid.images(picture)
-        tolerances = np.where(grid.touched(boxes), NOISE_LEVELS_IN_EVENT, NOISE_LEVELS)
-        reusable = self._cells if self._settings.reuse else []
-        self._cells = [
-            reusable[index]
-            if reusable and alike(reusable[index][1], image, levels)
-            else self._cache.number(image, levels)
-            for index, (image, levels) in enumerate(zip(images, tolerances, strict=True))
-        ]
+        images, old = self._grid.images(picture), self._cells if self._settings.reuse else []
+        peaks = [cv2.norm(pixels, image, cv2.NORM_INF) for (_, pixels), image in zip(old, images, strict=False)]
+        large = sum(peak > LARGE_CHANGE_LEVELS for peak in peaks) >= LARGE_CHANGE_CELLS
+        self._cells = []
+        for index, touched in enumerate(self._grid.touched(boxes)):
+            tolerance = IN_EVENT if touched else BESIDE_LARGE_CHANGE if large else ELSEWHERE
+            kept = old and tolerance.allows(old[index][1], images[index])
+            self._cells.append(old[index] if kept else self._cache.number(images[index], IN_EVENT))
 
     def _shot(
         self,

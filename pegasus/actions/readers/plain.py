@@ -101,7 +101,8 @@ def _column(name: str) -> str:
 def _table_rows(path: Path) -> Iterator[tuple[int, dict[str, Any]]]:
     lines = list(io.StringIO(read_text(path), newline=""))
     skipped, separator, header = _find_header(path, lines)
-    reader, rows = csv.reader(lines[skipped:], delimiter=separator, strict=True), []
+    spaced = f"{separator} " in lines[skipped - 1]  # otherwise a space that opens a text was typed
+    reader, rows = csv.reader(lines[skipped:], delimiter=separator, skipinitialspace=spaced, strict=True), []
     try:
         for cells in reader:
             if any(cell.strip() for cell in cells[len(header) :]):

@@ -21,6 +21,9 @@ SWEEPING_SHARE = 0.12  # a change over this share of the screen is measured by t
 REFRESH_S = 1.5  # change accumulates for this long, so that a slow fade adds up
 KEYFRAME_STRICTNESS = 1.8
 GLANCE_S = 0.35  # how often a spinner is examined while nothing else changes
+# Once most of the screen has been in motion for a while, there is nothing small to miss, and it is examined seldom.
+FLOOD_S, FLOOD_GLANCE_S = 0.7, 0.19
+FLOOD_TILE_SHARE, FLOOD_EXTENT_SHARE = 0.2, 0.7
 STIRRED_S = 0.15
 DOUBTFUL_SCORE = 7.8
 RECODED_SHARE = 0.27
@@ -49,14 +52,20 @@ class Differ:
         self._strictness = strictness
         self._reference = Reference(first)
         self._refreshed_s = self._stirred_s = self._examined_s = time_s
+        self._flood_s = (-math.inf, -math.inf)  # when most of the screen began to move, and was last seen moving
 
     def blobs(self, picture: Picture, time_s: float, spinners: list[Box]) -> list[Blob]:
+        began_s, seen_s = self._flood_s
+        if seen_s - began_s > FLOOD_S and time_s - seen_s < FLOOD_GLANCE_S:
+            return []
         peaks = self._reference.departures(picture)
         if peaks is not None and time_s - self._examined_s < GLANCE_S and _all_within(peaks, spinners):
             peaks = None
             for box in spinners:
                 self._reference.accept(box.clipped(picture.box))
         found = [] if peaks is None else self._examine(picture, peaks, time_s)
+        if peaks is not None and _is_flood(peaks):
+            self._flood_s = began_s if time_s - seen_s < 1.6 * FLOOD_GLANCE_S else time_s, time_s
         if time_s - self._refreshed_s > REFRESH_S:
             self._reference.refresh()
             self._refreshed_s = time_s
@@ -128,6 +137,14 @@ class Differ:
         for blob in found:
             self._reference.accept(blob.box)
         return found + rest
+
+
+def _is_flood(peaks: np.ndarray) -> bool:
+    if np.count_nonzero(peaks) < FLOOD_TILE_SHARE * peaks.size:
+        return False
+    # Rows and columns with a few stray tiles do not count, or a clock would stretch a film to the screen's corner.
+    extent = math.prod(float(np.mean((peaks > 0).mean(axis=axis) > 0.1)) for axis in (0, 1))
+    return extent > FLOOD_EXTENT_SHARE
 
 
 def _all_within(peaks: np.ndarray, boxes: list[Box]) -> bool:

@@ -14,8 +14,8 @@ import numpy as np
 from pegasus.recording import Recording
 from pegasus.store.sequence import Sequence
 from pegasus.store.tables import TOKEN_ROWS, named
+from pegasus.tokens.cache import IN_EVENT
 from pegasus.tokens.model import Model
-from pegasus.tokens.scanner import NOISE_LEVELS_IN_EVENT
 from pegasus.tokens.steps import TOKEN_WIDTH
 from pegasus.video import Picture
 from pegasus.video.sampling import pictures_at
@@ -152,11 +152,9 @@ def _add_recording(
         "degraded": embed_screens(model, degraded) @ projection,
     }
     for name, times_s in sampled_s.items():
-        views[name] = (
-            embed_screens(model, [images[times_s[index]] for index in chosen], NOISE_LEVELS_IN_EVENT) @ projection
-        )
+        views[name] = embed_screens(model, [images[times_s[index]] for index in chosen], IN_EVENT) @ projection
     if control:
-        views["random"] = embed_screens(control, clean, NOISE_LEVELS_IN_EVENT)
+        views["random"] = embed_screens(control, clean, IN_EVENT)
         views["random degraded"] = embed_screens(control, degraded)
     views["store"] = _stored_grids(recording, chosen)
     for share in BUDGET_SHARES:

@@ -10,7 +10,7 @@ from pathlib import Path
 import av
 import numpy as np
 
-from pegasus.tokens.cache import ImageCache
+from pegasus.tokens.cache import EXACT, ImageCache, Tolerance
 from pegasus.tokens.model import Model
 from pegasus.tokens.model_files import CONFIG_NAME, WEIGHTS_NAME
 from pegasus.video import Video
@@ -48,10 +48,10 @@ def write_degraded_copy(video: Path, copy: Path, until_s: float = math.inf) -> N
         container.mux(stream.encode(None))
 
 
-def embed_screens(model: Model, screens: list[np.ndarray], noise_levels: float = 0) -> np.ndarray:
-    """From each screen's cell images to (screens, cells, width). Cells within `noise_levels` are embedded once."""
+def embed_screens(model: Model, screens: list[np.ndarray], tolerance: Tolerance = EXACT) -> np.ndarray:
+    """From each screen's cell images to (screens, cells, width). Cells within `tolerance` are embedded once."""
     cache = ImageCache(reuse=True)
-    numbers = [[cache.number(image, noise_levels)[0] for image in images] for images in screens]
+    numbers = [[cache.number(image, tolerance)[0] for image in images] for images in screens]
     return model.embedder.embed(cache.take_new())[numbers]
 
 
