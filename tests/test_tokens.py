@@ -1,5 +1,7 @@
 """The token stage, with the real backbone: each fast path against a plain computation."""
 
+from contextlib import closing
+
 import numpy as np
 import open_clip
 import pytest
@@ -8,6 +10,7 @@ import torch
 import pegasus
 from clips import cosines, screens, write_clip
 from conftest import SAMPLES
+from pegasus.geometry import Box
 from pegasus.nn import TokenPositions
 from pegasus.tokens.model import default_model
 from pegasus.video import Video
@@ -195,6 +198,23 @@ def test_bad_frames_are_named(frame, time_s, message):
     encoder.push(np.zeros((16, 16, 3), np.uint8), 0)
     with pytest.raises(ValueError, match=message):
         encoder.push(frame, time_s)
+
+
+def test_an_accelerators_half_precision_and_batches_give_the_same_embeddings(exact_model, monkeypatch):
+    """That path's arithmetic and queueing, run on the CPU."""
+    from pegasus.tokens import backbone, embedder
+
+    rng = np.random.default_rng(0)
+    frame = next(iter(Video(TABLE))).picture
+    images = [
+        frame.crop(Box(x, 80, x + 200, 280)).rgb((side, side))
+        for x, side in zip(range(0, 800, 100), rng.choice([48, 64], 8), strict=True)
+    ]
+    plain = np.concatenate([exact_model.embedder.embed([image]) for image in images])
+    monkeypatch.setattr(backbone, "_choose_precision", lambda *_: "fp16")
+    monkeypatch.setattr(embedder, "CPU_BATCH_PIXELS", embedder.ACCELERATOR_BATCH_PIXELS)
+    with closing(pegasus.Model(device="cpu")) as half:
+        assert (half.embedder.embed(images).astype(float) * plain).sum(axis=1).min() > 0.995
 
 
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")

@@ -74,6 +74,8 @@ def scan(request: ScanRequest, detector: BoundaryDetector | None = None) -> Iter
     except VideoError as error:
         failure = ReadError if isinstance(error.__cause__, OSError) and may_pass(error.__cause__) else VideoError
         raise failure(str(error).replace(str(local), str(location))) from error
+    except ValueError as error:
+        raise VideoError(f"{location}: {error}") from error
     yield Scanned(source, video.duration_s, video.damage, video.size_changes_s)
 
 

@@ -28,7 +28,9 @@ def use_one_thread() -> None:
 class Backbone:
     """`device` and `precision` default to the fastest that this machine has."""
 
-    def __init__(self, files: ModelFiles, device: str | None = None, precision: str | None = None) -> None:
+    def __init__(
+        self, files: ModelFiles, device: str | None = None, precision: str | None = None, threads: int = 1
+    ) -> None:
         self.device = _choose_device(device)
         self.precision = _choose_precision(self.device, precision)
         self._dtype = DTYPES[self.precision]
@@ -42,7 +44,8 @@ class Backbone:
         self._gain = (1 / (255 * std)).view(3, 1, 1).to(self.device)
         self._offset = (-mean / std).view(3, 1, 1).to(self.device)
         if self.precision == "int8":
-            int8.quantise(self.tower, self.embed)
+            with ThreadPoolExecutor(threads, initializer=use_one_thread) as pool:
+                int8.quantise(self.tower, self.embed, pool)
 
     @torch.inference_mode()
     def embed(self, images: np.ndarray) -> np.ndarray:

@@ -78,7 +78,7 @@ class Embedder:
         from pegasus.tokens.backbone import Backbone, use_one_thread
 
         use_one_thread()
-        backbone = Backbone(files, device, precision)
+        backbone = Backbone(files, device, precision, self._threads)
         if backbone.device.type != "cpu":
             self._threads, self._batch_pixels = ACCELERATOR_THREADS, ACCELERATOR_BATCH_PIXELS
         self._workers = ThreadPoolExecutor(self._threads, "pegasus-backbone", use_one_thread)

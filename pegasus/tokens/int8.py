@@ -9,6 +9,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
+from concurrent.futures import Executor
 
 import cv2
 import numpy as np
@@ -22,7 +23,7 @@ def is_fast() -> bool:
     return torch.backends.mkldnn.is_available() and bool(torch.cpu.get_capabilities().get("avx2"))
 
 
-def quantise(tower: nn.Module, embed: Callable[[np.ndarray], object]) -> None:
+def quantise(tower: nn.Module, embed: Callable[[np.ndarray], object], pool: Executor) -> None:
     """Replace the linear layers of the tower's transformer blocks. `embed` runs the tower on RGB images."""
     # Other towers use their layers' weights directly, so they are left as they are.
     layers = {name: layer for name, layer in tower.named_modules() if type(layer) is nn.Linear and "trunk." in name}
@@ -36,8 +37,9 @@ def quantise(tower: nn.Module, embed: Callable[[np.ndarray], object]) -> None:
     embed(_calibration_images())
     for hook in hooks:
         hook.remove()
-    for name, layer in layers.items():
-        tower.set_submodule(name, _Int8Linear(layer, seen[layer]))
+    replacements = pool.map(_Int8Linear, layers.values(), [seen[layer] for layer in layers.values()])
+    for name, replacement in zip(layers, replacements, strict=True):
+        tower.set_submodule(name, replacement)
 
 
 class _FloatLinear(nn.Module):
