@@ -6,6 +6,7 @@ CRF 32 copy. The probe reads the action's type from the mean changed cell and th
 
 import argparse
 import json
+import random
 import time
 from collections import defaultdict
 from dataclasses import replace
@@ -16,7 +17,7 @@ import numpy as np
 
 import pegasus
 from pegasus.geometry import Box
-from pegasus.tokens.cache import IN_EVENT
+from pegasus.tokens.cache import ELSEWHERE, IN_EVENT
 from pegasus.tokens.grid import Grid
 from pegasus.tokens.steps import box_array
 from pegasus.video.sampling import pictures_at
@@ -52,7 +53,8 @@ def measure(folder: Path, sizes_px: list[int], screens: int, copy: Path) -> list
     rows: dict[tuple[int, str], list[np.ndarray]] = defaultdict(list)
     cost_s: dict[int, float] = defaultdict(float)
     actions, applications = [], []
-    for recording in find_recordings(folder):
+    recordings = find_recordings(folder)
+    for recording in random.Random(0).sample(recordings, len(recordings)):
         found = sorted(
             match_events(list(pegasus.detect(recording.video)), recording.actions).found,
             key=lambda pair: pair[1].start_s,
@@ -75,7 +77,7 @@ def measure(folder: Path, sizes_px: list[int], screens: int, copy: Path) -> list
             rows[size_px, "features"] += list(describe_event(model, grid, events, cells))
             cost_s[size_px] += time.process_time() - started_s
             rows[size_px, "query"] += list(cells)
-            rows[size_px, "gallery"] += list(embed_screens(model, list(map(grid.images, degraded)), IN_EVENT))
+            rows[size_px, "gallery"] += list(embed_screens(model, list(map(grid.images, degraded)), ELSEWHERE))
         if len(gallery) >= screens:
             break
     return [

@@ -90,27 +90,18 @@ def _boxes(events: Sequence[Event], times_s: list[float]) -> list[Box]:
 
 def _appeared(action: Action, before: Picture, after: Picture, boxes: list[Box]) -> bool:
     text = _squeezed(action.text or "")
-    if UNKNOWN in text or (text and set(text) <= LIKE_BULLETS):
+    if UNKNOWN in text or set(text) <= LIKE_BULLETS:
         return False
-    changed, allowed = changed_pixels(before, after), np.zeros(after.y.shape, np.uint8)
+    allowed = np.zeros(after.y.shape, np.uint8)
     for box in boxes:
         allowed[box.padded(4).clipped(after.box).slices] = 255
-    if not text:
-        return False
-    read = ""
-    for line in _lines(changed & allowed, after.box):
-        now = _read(after.crop(line))
+    new, old = "", ""
+    for line in _lines(changed_pixels(before, after) & allowed, after.box):
+        new, old = new + _read(after.crop(line)), old + _read(before.crop(line))
         # What stood there before, such as the label "Password", is not the result of typing.
-        if shows(now, text) and (
-            now.count(text) > _read(before.crop(line)).count(text) or not shows(_read(before.crop(line)), text)
-        ):
+        if shows(new, text) and (new.count(text) > old.count(text) or not shows(old, text)):
             return True
-        read += now
-    return (
-        len(text) > 8
-        and shows(read, text)
-        and not shows("".join(_read(before.crop(line)) for line in _lines(changed & allowed, after.box)), text)
-    )
+    return False
 
 
 def shows(read: str, text: str) -> bool:

@@ -15,7 +15,7 @@ from av.video.reformatter import ColorRange
 from pegasus.video.decode import MATRIX_BY_TAG, MAX_SIDE_PX
 from pegasus.video.picture import Picture
 
-QUANTISER = 20
+QUANTISER = 21
 KEY_EVERY_PICTURES = 128  # the most that must be decoded to reach any one
 
 
@@ -68,8 +68,8 @@ def _open_encoder(first: av.VideoFrame) -> av.VideoCodecContext:
     )
     codec.pix_fmt, codec.time_base, codec.thread_count = "yuv420p", Fraction(1), 1
     # With no look-ahead each picture's packet comes at once, so it can be committed with its step.
-    tuning = {"preset": "veryfast", "tune": "psnr,zerolatency", "qp": str(QUANTISER), "forced-idr": "1"}
-    codec.options = {**tuning, "x264-params": "keyint=infinite:scenecut=0:ref=4:ipratio=1"}
+    tuning = {"preset": "fast", "tune": "psnr,zerolatency", "qp": str(QUANTISER), "forced-idr": "1"}
+    codec.options = {**tuning, "x264-params": "keyint=infinite:scenecut=0:ref=6:ipratio=1"}
     return codec
 
 
