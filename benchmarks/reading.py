@@ -43,13 +43,11 @@ def windows(store: Path) -> None:
 def loading(store: Path, folder: Path) -> None:
     for index in range(100):
         shutil.copytree(store, folder / f"{index}.zarr", copy_function=os.link)
-    for layout in ("full", "compact"):
-        loader = DataLoader(
-            pegasus.TokenDataset(folder, layout=layout, shuffle=True), batch_size=8, num_workers=usable_cores()
-        )
+    for layout, half in (("full", False), ("full", True), ("compact", False), ("compact", True)):
+        dataset = pegasus.TokenDataset(folder, layout=layout, half=half, shuffle=True)
         began_s = time.perf_counter()
-        tokens = sum(int(batch["mask"].sum()) for batch in loader)
-        print(f"DataLoader, shuffled, {layout}: {tokens / (time.perf_counter() - began_s) / 1e6:.2f}M tokens a second")
+        tokens = sum(int(batch["mask"].sum()) for batch in DataLoader(dataset, 8, num_workers=usable_cores()))
+        print(f"DataLoader, {layout}, {half=}: {tokens / (time.perf_counter() - began_s) / 1e6:.2f}M tokens a second")
 
 
 def _name_source(store: Path, video: Path) -> None:

@@ -16,6 +16,7 @@ from pegasus.actions.splits import SPLITS, Split
 from pegasus.boundaries.regions import MAX_BOXES
 from pegasus.errors import NotAStoreError, StoreError
 from pegasus.locations import Where, locate
+from pegasus.memory import keep_freed_memory
 from pegasus.store.index import Index, read_index
 from pegasus.store.layouts import Layout, check_layout, present_slots
 from pegasus.store.reader import StoreReader
@@ -29,7 +30,6 @@ OPEN_STORES = 8
 
 class _OpenStore(NamedTuple):
     store: StoreReader
-    edges: np.ndarray  # the step at which each window begins, and the end
     entries: list[Entry]  # for each event
 
 
@@ -51,6 +51,7 @@ class TokenDataset:
         max_tokens: int | None = None,
         where: pyarrow.compute.Expression | None = None,
         split: Split | None = None,
+        half: bool = False,
         shuffle: bool = False,
         seed: int = 0,
         rank: int = 0,
@@ -64,7 +65,7 @@ class TokenDataset:
         index = read_index(locate(folder))
         self._labelled = split is not None or has_labels(index.root)
         self.index = _usable(_in_split(index, split) if self._labelled else index, where)
-        self.layout, self._events = layout, events
+        self.layout, self._events, self._dtype = layout, events, np.float16 if half else np.float32
         self._shuffle, self._seed, self._rank, self._world_size = shuffle, seed, rank, world_size
         column = {name: self.index.table[name].to_numpy() for name in ("cells", "events", "steps", f"tokens_{layout}")}
         cells = int(column["cells"].max())
@@ -82,6 +83,7 @@ class TokenDataset:
         self._most_events = events or (self.length - opening) // (SUMMARIES + 1)
         self._firsts = np.concatenate([[0], np.cumsum(np.maximum(windows, 1))])
         self._open: OrderedDict[int, _OpenStore] = OrderedDict()
+        self._edges: dict[int, np.ndarray] = {}
         self.set_epoch(0)
 
     def set_epoch(self, epoch: int) -> None:
@@ -118,33 +120,40 @@ class TokenDataset:
         """An item's row in `index`, and its sequence without padding."""
         number = self._order[item]
         recording = int(np.searchsorted(self._firsts, number, side="right")) - 1
-        store, edges, _ = self._opened(recording)
-        first, stop = edges[number - self._firsts[recording] :][:2].tolist()
-        sequence = build_sequence(store, store.grid, store.basis, self.layout, first, stop)
+        store = self._opened(recording).store
+        first, stop = self._edges[recording][number - self._firsts[recording] :][:2].tolist()
+        sequence = build_sequence(store, store.grid, store.basis, self.layout, first, stop, dtype=self._dtype)
         if len(sequence) > self.length:
             sequence = _fewer_keyframes(sequence, self.length)
         return recording, sequence
 
     def _opened(self, recording: int) -> _OpenStore:
         if recording not in self._open:
+            keep_freed_memory()
             store, table = StoreReader(self.index.store(recording)), self.index.table
             if (store.record.counts.steps, store.record.heads) != (
                 table["steps"][recording].as_py(),
                 table["heads"][recording].as_py(),
             ):
                 raise StoreError(f"{store.path}: it has changed since the folder's index was read; run `pegasus index`")
-            steps, windows = store.read("steps"), np.arange(1, np.diff(self._firsts[recording:][:2])[0])
-            if self._events:
-                inner = np.flatnonzero(named(steps)["event"] != NONE)[windows * self._events]
-            else:
-                ends = np.cumsum(present_slots(steps, store.read("rows"), store.grid, self.layout)[1:].sum(axis=1))
-                inner = 1 + np.searchsorted(ends, windows * self._stride, side="right")
+            if recording not in self._edges:
+                self._edges[recording] = self._window_edges(store, np.diff(self._firsts[recording:][:2])[0])
             trajectory = read_trajectory(store.path, store.record) if self._labelled else []
             entries = [entry for entry in trajectory if entry.event is not None]
-            self._open[recording] = _OpenStore(store, np.concatenate([[1], inner, [len(steps)]]), entries)
+            self._open[recording] = _OpenStore(store, entries)
             if len(self._open) > OPEN_STORES:
                 self._open.popitem(last=False)
         return self._open[recording]
+
+    def _window_edges(self, store: StoreReader, windows: int) -> np.ndarray:
+        """The step at which each window begins, and the end."""
+        steps, later = store.read("steps"), np.arange(1, windows)
+        if self._events:
+            inner = np.flatnonzero(named(steps)["event"] != NONE)[later * self._events]
+        else:
+            ends = np.cumsum(present_slots(steps, store.read("rows"), store.grid, self.layout)[1:].sum(axis=1))
+            inner = 1 + np.searchsorted(ends, later * self._stride, side="right")
+        return np.concatenate([[1], inner, [len(steps)]])
 
 
 def _usable(index: Index, where: pyarrow.compute.Expression | None) -> Index:

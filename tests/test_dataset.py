@@ -65,6 +65,8 @@ def test_ranks_get_equal_shares_that_change_with_the_epoch(folder):
 def test_a_loader_with_workers_gives_the_same_batches(samples_out):
     dataset = pegasus.TokenDataset(samples_out, max_tokens=256)
     plain = np.stack([dataset[index]["tokens"] for index in range(len(dataset))])
+    half = pegasus.TokenDataset(samples_out, max_tokens=256, half=True)[0]["tokens"]
+    np.testing.assert_array_equal(half, plain[0].astype(np.float16), strict=True)
     batches = DataLoader(dataset, batch_size=3, num_workers=2)
     np.testing.assert_array_equal(np.concatenate([batch["tokens"] for batch in batches]), plain)
 

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from pegasus.boundaries.regions import MAX_BOXES
 from pegasus.store.layouts import TAIL_KINDS, Layout, check_layout, latest_shown, present_slots, shown_cells
@@ -23,7 +24,7 @@ from pegasus.store.tables import (
 )
 from pegasus.tokens.grid import Grid
 from pegasus.tokens.positions import Basis, place_features, time_encoding
-from pegasus.tokens.steps import KINDS, NONE, TOKEN_WIDTH, EncodedStep
+from pegasus.tokens.steps import KINDS, NONE, EncodedStep
 
 KEYFRAME, GRID, DELTA, SUMMARY, SEPARATOR = range(len(KINDS))
 ROW_FIELDS = ("tokens", "kind_index", "time_s", "box", "event", "step", "slot")
@@ -97,7 +98,14 @@ def step_range(steps: np.ndarray, start_s: float | None, end_s: float | None) ->
 
 
 def build_sequence(
-    tables: Tables, grid: Grid, basis: Basis, layout: Layout, first: int, stop: int, start_s: float | None = None
+    tables: Tables,
+    grid: Grid,
+    basis: Basis,
+    layout: Layout,
+    first: int,
+    stop: int,
+    start_s: float | None = None,
+    dtype: DTypeLike = np.float32,
 ) -> Sequence:
     """Steps `first` to `stop`, opened by the whole grid as the step before them left it, dated `start_s`."""
     check_layout(layout)
@@ -109,13 +117,19 @@ def build_sequence(
         columns["time_s"][0] = max(start_s, columns["time_s"][0])
     step, slot = np.nonzero(present_slots(steps, rows, grid, layout))
     kind_index = np.array([GRID] * len(grid) + [KINDS.index(kind) for kind in TAIL_KINDS], np.uint8)[slot]
-    tokens = _gather(tables, rows[:, TOKEN_ROWS], step, slot, kind_index, basis)
+    tokens = _gather(tables, rows[:, TOKEN_ROWS], step, slot, kind_index, basis, dtype)
     box, event = _slot_boxes(step_boxes(steps), grid)[step, slot], columns["event"].astype(np.int64)
     return Sequence(tokens, kind_index, columns["time_s"][step], box, event[step], step, slot, layout, grid, basis)
 
 
 def _gather(
-    tables: Tables, rows: np.ndarray, step: np.ndarray, slot: np.ndarray, kind_index: np.ndarray, basis: Basis
+    tables: Tables,
+    rows: np.ndarray,
+    step: np.ndarray,
+    slot: np.ndarray,
+    kind_index: np.ndarray,
+    basis: Basis,
+    dtype: DTypeLike,
 ) -> np.ndarray:
     """Each stored vector is read and widened once, however many tokens repeat it."""
     wanted = np.column_stack([rows[:, : DELTA_SLOTS.stop], rows[:, SUMMARY_SLOTS], rows[:, -1]])[step, slot]
@@ -124,11 +138,11 @@ def _gather(
     for name, chosen in (("tokens", ~is_delta & (kind_index != SEPARATOR)), ("deltas", is_delta)):
         if chosen.any():
             low, high = int(wanted[chosen].min()), int(wanted[chosen].max())
-            vectors = tables.read(name, low, high + 1).astype(np.float32)
+            vectors = tables.read(name, low, high + 1)
             places[chosen] = wanted[chosen] - low + sum(map(len, pool))
-            # Products of float16 values sum all but exactly in float64, so a slice gives the same bits as the whole.
-            pool.append((vectors @ basis.lift.astype(np.float64)).astype(np.float32) if name == "deltas" else vectors)
-    return np.concatenate(pool).reshape(-1, TOKEN_WIDTH).take(places, axis=0)
+            # Row by row, a slice gives the same bits as the whole, and no BLAS threads start inside a loader's workers.
+            pool.append((vectors[:, None].astype(np.float32) @ basis.lift)[:, 0] if name == "deltas" else vectors)
+    return np.concatenate(pool, dtype=dtype).take(places, axis=0)
 
 
 def _slot_boxes(boxes: np.ndarray, grid: Grid) -> np.ndarray:

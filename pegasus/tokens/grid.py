@@ -86,11 +86,17 @@ class Grid:
         return np.any(np.all(overlap, axis=-1), axis=-2)
 
     def covered(self, boxes: np.ndarray) -> np.ndarray:
-        """Like `touched`: whether a box holds the whole cell and is embedded in at least as much detail."""
-        crops, boxes = self.crops(boxes), boxes[..., None, :]
-        holds = (boxes[..., :2] <= self.cells[:, :2]) & (boxes[..., 2:] >= self.cells[:, 2:])
-        widest_px = _sides(crops) * self.cell_px / self.input_px(crops)[..., None]
-        return (holds & (widest_px[..., None, :] <= _sides(self.cells))).all(axis=-1).any(axis=-2)
+        """(steps, regions, 4) to (steps, cells): whether a box holds the whole cell and is embedded in at least as much detail."""
+        crops = self.crops(boxes)
+        coarsest_px = _sides(crops) * self.cell_px / self.input_px(crops)[..., None]
+        # Few boxes are both as large as a cell and this detailed, so only those are set against every cell.
+        cell_sides = _sides(self.cells)
+        able = np.nonzero(np.all((_sides(boxes) >= cell_sides.min(0)) & (coarsest_px <= cell_sides.max(0)), axis=-1))
+        chosen = boxes[able][:, None]
+        holds = (chosen[..., :2] <= self.cells[:, :2]) & (chosen[..., 2:] >= self.cells[:, 2:])
+        covered = np.zeros((*boxes.shape[:-2], len(self)), bool)
+        np.logical_or.at(covered, able[:-1], np.all(holds & (coarsest_px[able][:, None] <= cell_sides), axis=-1))
+        return covered
 
 
 def _sides(boxes: np.ndarray) -> np.ndarray:

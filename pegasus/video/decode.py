@@ -12,6 +12,7 @@ import av
 import numpy as np
 from av.video.reformatter import ColorRange, Colorspace, VideoReformatter
 
+from pegasus.memory import keep_freed_memory
 from pegasus.video.patches import Patch
 from pegasus.video.picture import Picture
 from pegasus.video.segments import Segment
@@ -38,8 +39,7 @@ class Decoded:
 
 
 def decode_segments(segments: Iterable[Segment], stream: av.VideoStream, threads: int) -> Generator[Decoded]:
-    # Once it has freed a block this large, glibc keeps freed frames instead of faulting in new pages for each.
-    np.empty(30 << 20, np.uint8)
+    keep_freed_memory()
     if threads > 1:
         yield from _decode_in_parallel(segments, stream, threads)
         return
