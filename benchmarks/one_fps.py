@@ -17,7 +17,7 @@ BATCH = 16
 def frames_once_a_second(video: str) -> Iterator[Image]:
     with av.open(video) as container:
         stream = container.streams.video[0]
-        stream.thread_type = "AUTO"
+        stream.cctx.thread_type = "AUTO"
         due_s = 0
         for frame in container.decode(stream):
             if frame.time >= due_s:

@@ -86,7 +86,7 @@ class Grid:
         return np.any(np.all(overlap, axis=-1), axis=-2)
 
     def covered(self, boxes: np.ndarray) -> np.ndarray:
-        """(steps, regions, 4) to (steps, cells): whether a box holds the whole cell and is embedded in at least as much detail."""
+        """(steps, regions, 4) to (steps, cells): whether a box holds the whole cell, in at least as much detail."""
         crops = self.crops(boxes)
         coarsest_px = _sides(crops) * self.cell_px / self.input_px(crops)[..., None]
         # Few boxes are both as large as a cell and this detailed, so only those are set against every cell.
