@@ -129,7 +129,12 @@ def many_clips(tmp_path_factory):
 
 def start_and_wait_for_a_new_store(folder, out):
     done = len(list(out.glob("*/*.zarr")))
-    process = subprocess.Popen([PEGASUS, "encode", folder, "-o", out], stderr=subprocess.PIPE, text=True)
+    process = subprocess.Popen(
+        [PEGASUS, "encode", folder, "-o", out, "--cores", "1"],
+        stderr=subprocess.PIPE,
+        text=True,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),  # a background job inherits ignoring it
+    )
     while len(list(out.glob("*/*.zarr"))) == done and process.poll() is None:
         time.sleep(0.01)
     return process
@@ -139,7 +144,7 @@ def test_killed_runs_end_in_the_same_tokens_and_leave_nothing(many_clips):
     rng, out, plain = random.Random(0), many_clips / "killed", many_clips / "plain"
     for _ in range(KILLS):
         process = start_and_wait_for_a_new_store(many_clips / "in", out)
-        time.sleep(rng.random() / 4)
+        time.sleep(rng.random() / 5)
         process.kill()
         process.communicate()  # which returns only when the scanning processes have gone too
         assert process.returncode == -signal.SIGKILL

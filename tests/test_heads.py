@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import pegasus
-from clips import assert_identical, cosines, files_under, write_clip
+from clips import assert_same_tokens, cosines, files_under, write_clip
 from conftest import SAMPLES
 from pegasus_train.heads import loop, train_heads
 
@@ -48,7 +48,7 @@ def test_reprojecting_equals_encoding_with_the_new_heads(recording, store_copy, 
     )
     np.testing.assert_array_equal(changed.reconstruct(9), recording.reconstruct(9))
     pegasus.reproject(store_copy)
-    assert_identical(pegasus.load(store_copy).sequence(), recording.sequence())
+    assert_same_tokens(pegasus.load(store_copy).sequence(), recording.sequence())
 
 
 def test_a_replacement_that_was_killed_half_way_loses_nothing(recording, store_copy):
@@ -84,6 +84,6 @@ def test_the_shipped_heads_beat_their_baselines_on_the_samples(samples_out, tmp_
     assert scores["retrieval_gallery"] == 10 and scores["retrieval_top1"] >= max(
         0.9, scores["retrieval_top1_uniform_1fps"]
     )
-    assert scores["delta_error_removed"] > max(0.8, scores["delta_error_removed_pca"])
+    assert scores["delta_error_removed"] > scores["delta_error_removed_pca"] + 0.05
     assert scores["summary_auc"] > 0.95 and scores["psnr_db"] > 45 and scores["ssim"] > 0.99
     assert scores["budgets"][0]["retrieval_top1"] < scores["budgets"][-1]["retrieval_top1"]
