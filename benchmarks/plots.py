@@ -1,4 +1,4 @@
-"""Draw the manual's plots (needs matplotlib): python benchmarks/plots.py FIDELITY_JSON INPUT_SIZES_JSONL
+"""Draw the manual's plots (needs matplotlib): python benchmarks/plots.py FIDELITY_JSON [INPUT_SIZES_JSONL]
 
 The files are the output of `pegasus eval fidelity --json` and of benchmarks/input_sizes.py.
 """
@@ -23,11 +23,13 @@ def plot(name: str, rows: list[dict[str, float]], x: tuple[str, str], ys: dict[s
     figure.savefig(DOCS / name, dpi=90)
 
 
-def main(fidelity: str, sizes: str) -> None:
+def main(fidelity: str, sizes: str | None = None) -> None:
     budgets = json.loads(Path(fidelity).read_text())["budgets"]
     budgets = [row | {"mb": row["bytes_per_hour"] / 1e6} for row in budgets]
     ys = {"retrieval_top1": "retrieval, top-1", "mb": "MB of tokens an hour"}
     plot("budget.png", budgets, ("budget_per_hour", "token budget an hour"), ys, "{share_of_full:.0%}")
+    if sizes is None:
+        return
     rows = [json.loads(line) for line in Path(sizes).read_text().splitlines()]
     rows = [row | {"speed": 1000 / row["core_ms_per_event"]} for row in rows]
     ys = {"retrieval_top1_degraded": "retrieval, CRF 32 gallery", "action_probe": "action probe"}

@@ -154,7 +154,7 @@ def test_a_change_too_slow_to_see_in_one_step_still_reaches_the_grid():
         rgb[40:42, 100:102] = 100 + 2 * time_s
     _, steps = stream(frames, detector=EverySecond())
     changed = np.flatnonzero(steps[0].step.cell_ids != steps[-1].step.cell_ids)
-    assert len(changed) == 1 and len({step.step.cell_ids[changed[0]] for step in steps}) < 15
+    assert len(changed) == 1 and 5 < len({step.step.cell_ids[changed[0]] for step in steps}) < len(steps) * 0.7
 
 
 @pytest.mark.parametrize(("box", "cells"), [((0, 0, 1280, 768), 32), ((160, 192, 320, 384), 31)])
