@@ -8,7 +8,6 @@ import pegasus
 from pegasus_cli.main import main
 
 SAMPLES = Path(__file__).parents[1] / "data_samples"
-SHARED = Path(__file__).parents[2] / "shared"
 
 
 def needs(*programs):

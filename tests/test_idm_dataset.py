@@ -9,10 +9,11 @@ from torch.utils.data import DataLoader
 
 import pegasus
 from clips import files_under
-from conftest import SAMPLES, SHARED, needs
+from conftest import SAMPLES, needs
 from pegasus.actions.serving import LABEL_TYPES
 from pegasus.actions.splits import assign_splits, split_keys
 from test_logs import write_lines
+from videos import SHARED
 
 NAME = "web-table-7-fast-106"
 ROWS = [json.loads(line) for line in (SAMPLES / f"{NAME}.actions.jsonl").read_text().splitlines()]

@@ -14,6 +14,8 @@ import numpy as np
 
 from pegasus.actions.log import Action, ActionLog
 from pegasus.boundaries.protocol import Event
+from pegasus.boundaries.regions import MAX_BOXES
+from pegasus.tokens.steps import box_array
 
 MAX_OFFSET_S = 4.0
 MAX_DRIFT = 0.12
@@ -78,8 +80,7 @@ class _Search:
         self._log, self._size, self._duration_s, self._fixed = log, size, duration_s, fixed
         self._starts_s = np.array([event.start_s for event in events])
         self._pointers = np.array([event.pointer or (math.nan, math.nan) for event in events], float).reshape(-1, 2)
-        boxes = [[*event.boxes, *[(0, 0, 0, 0)] * (4 - len(event.boxes))] for event in events]
-        self._boxes = np.array(boxes, float).reshape(-1, 4, 4)
+        self._boxes = np.array([box_array(event) for event in events], float).reshape(-1, MAX_BOXES, 4)
         self._near_px = NEAR_SHARE * math.hypot(*size)
         self._long_ends_s = np.array([event.end_s for event in events if event.end_s - event.start_s > LONG_EVENT_S])
         self._seen_share = min(MOST_SEEN_SHARE, len(events) / max(len(log.actions), 1))

@@ -4,17 +4,15 @@ from __future__ import annotations
 
 from collections import deque
 from collections.abc import Iterator
-from itertools import pairwise
 
 import numpy as np
 
 from pegasus.errors import StoreError
 from pegasus.store.reader import StoreReader
-from pegasus.store.tables import named
+from pegasus.store.tables import named, pixel_packets
 from pegasus.video.picture import Picture
+from pegasus.video.sampling import TIME_SLACK_S
 from pegasus.video.settled import decode_settled
-
-TIME_SLACK_S = 1e-4  # a time that was printed and typed back has been rounded
 
 
 def settled_picture(store: StoreReader, time_s: float) -> Picture:
@@ -52,6 +50,5 @@ def _steps(store: StoreReader) -> np.ndarray:
 
 
 def _pictures(store: StoreReader, steps: np.ndarray, end: float) -> Iterator[Picture]:
-    edges = np.unique([steps[name] for name in ("pixels_start", "pixels_after", "pixels_end")]).astype(int)
-    packets = (store.read("pixels", start, stop).tobytes() for start, stop in pairwise(edges[edges <= end].tolist()))
+    packets = pixel_packets(store, steps, end)
     return (picture.crop(store.grid.frame) for picture in decode_settled(packets))

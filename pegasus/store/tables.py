@@ -129,13 +129,17 @@ def read_events(steps: np.ndarray) -> Iterator[RecordedEvent | None]:
         )
 
 
+def pixel_packets(tables: Tables, steps: np.ndarray, end: float = math.inf) -> Iterator[bytes]:
+    """The pixel layer's packets for one or more consecutive named steps, up to the byte offset `end`."""
+    edges = np.unique([steps[name] for name in ("pixels_start", "pixels_after", "pixels_end")]).astype(int)
+    return (tables.read("pixels", start, stop).tobytes() for start, stop in pairwise(edges[edges <= end].tolist()))
+
+
 def read_steps(tables: Tables, grid: Grid, with_pixels: bool = False) -> Iterator[Step]:
     steps, ids = tables.read("steps"), tables.read("rows")[:, EMBEDDING_ROWS]
     for row, event, slots in zip(named(steps), read_events(steps), ids, strict=True):
         pixels = None
         if with_pixels:
-            edges = sorted({int(row[name]) for name in ("pixels_start", "pixels_after", "pixels_end")})
-            packets = tuple(tables.read("pixels", start, stop).tobytes() for start, stop in pairwise(edges))
-            pixels = SettledPackets(packets, bool(row["pixels_key"]))
+            pixels = SettledPackets(tuple(pixel_packets(tables, row)), bool(row["pixels_key"]))
         region_ids = slots[REGION_SLOTS].reshape(-1, 2)
         yield Step(float(row["time_s"]), event, grid, slots[: len(grid)], region_ids, int(slots[KEYFRAME_SLOT]), pixels)

@@ -194,13 +194,13 @@ class _Decoder:
             for frame in frames:
                 if frame.pts in segment.repeats and not frame.is_corrupt:
                     continue
-                picture, turns = _to_picture(frame, self._reformatter), round(frame.rotation / 90) % 4
+                picture, turns = to_picture(frame, self._reformatter), round(frame.rotation / 90) % 4
                 yield Decoded(picture, frame.best_effort_timestamp, frame.duration or 0, turns, frame.is_corrupt)
         if segment.closes:
             self._codec.flush_buffers()
 
 
-def _to_picture(frame: av.VideoFrame, reformatter: VideoReformatter) -> Picture:
+def to_picture(frame: av.VideoFrame, reformatter: VideoReformatter) -> Picture:
     layout = frame.format
     # Untagged video follows its size, as players assume.
     untagged = "bt709" if frame.width >= 1280 or frame.height > 576 else "bt601"

@@ -8,7 +8,7 @@ from pathlib import Path
 from pegasus.video.picture import Picture
 from pegasus.video.reader import Video
 
-TIME_SLACK_S = 1e-4
+TIME_SLACK_S = 1e-4  # a time that was printed and typed back has been rounded
 
 
 def pictures_at(video: Path, times_s: Iterable[float]) -> Iterator[tuple[float, Picture]]:

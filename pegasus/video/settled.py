@@ -10,9 +10,9 @@ from itertools import chain
 import av
 import numpy as np
 from av.video.frame import PictureType
-from av.video.reformatter import ColorRange
+from av.video.reformatter import ColorRange, VideoReformatter
 
-from pegasus.video.decode import MATRIX_BY_TAG, MAX_SIDE_PX
+from pegasus.video.decode import MATRIX_BY_TAG, MAX_SIDE_PX, to_picture
 from pegasus.video.picture import Picture
 
 QUANTISER = 21
@@ -78,7 +78,6 @@ def decode_settled(packets: Iterable[bytes]) -> Iterator[Picture]:
     codec = av.CodecContext.create("h264", "r")
     assert isinstance(codec, av.VideoCodecContext)
     codec.options = {"max_pixels": str(MAX_SIDE_PX**2)}
+    reformatter = VideoReformatter()
     for packet in chain(map(av.Packet, packets), [None]):
-        for frame in codec.decode(packet):
-            y, cb, cr = (np.from_dlpack(plane) for plane in frame.planes)
-            yield Picture(y, cb, cr, MATRIX_BY_TAG[frame.colorspace], frame.color_range == ColorRange.JPEG)
+        yield from (to_picture(frame, reformatter) for frame in codec.decode(packet))
