@@ -14,7 +14,7 @@ from pegasus.store.layouts import Layout
 from pegasus.store.pixels import settled_picture
 from pegasus.store.reader import StoreReader
 from pegasus.store.sequence import Sequence, build_sequence, step_range
-from pegasus.store.tables import read_events
+from pegasus.store.tables import read_events, read_trace
 from pegasus.tokens.steps import RecordedEvent
 
 
@@ -50,6 +50,11 @@ class Recording:
     @cached_property
     def events(self) -> list[RecordedEvent]:
         return [event for event in read_events(self.store.read("steps")) if event]
+
+    @cached_property
+    def trace(self) -> np.ndarray:
+        """The detector's score, the pointer and the main change, for each tenth of a second with any to show."""
+        return read_trace(self.store)
 
     def sequence(
         self,

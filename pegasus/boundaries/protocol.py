@@ -6,6 +6,8 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from typing import Literal, Protocol, runtime_checkable
 
+import numpy as np
+
 from pegasus.boundaries.regions import merge_boxes
 from pegasus.geometry import Box
 from pegasus.video.picture import Frame, Picture
@@ -30,6 +32,8 @@ class Event:
     flags: tuple[Flag, ...] = ()  # signs that an editor or a camera made this change, not a user
     continuing: bool = False  # the change goes on in the next event
     score: float = 0.0  # the strength of its strongest frame, on the detector's own scale
+    # The `Moment`s since the event before, if the detector keeps them.
+    trace: np.ndarray | None = field(default=None, repr=False, compare=False)
 
 
 @runtime_checkable

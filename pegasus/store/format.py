@@ -16,7 +16,7 @@ from pegasus.tokens.positions import Basis
 FORMAT_VERSION = 1
 SUFFIX = ".zarr"
 RECORD_NAME = "zarr.json"
-ARRAY_NAMES = ("steps", "rows", "tokens", "deltas", "basis", "embeddings", "pixels")
+ARRAY_NAMES = ("steps", "rows", "trace", "tokens", "deltas", "basis", "embeddings", "pixels")
 MAX_RECORD_BYTES = 16 << 20
 MAX_EMBEDDING_WIDTH = 8192
 MAX_SIDE_PX = 32_768

@@ -36,7 +36,7 @@ class StoreReader:
             raise self._damaged("it claims an impossible frame, grid or embedding size")
         self._specs = array_specs(grid, self.record.backbone.width)
         self._latest: dict[str, tuple[int, np.ndarray]] = {}  # the chunk last read from each array
-        for name in dict.fromkeys(["steps", "rows", *self.record.arrays]):
+        for name in dict.fromkeys(["steps", "rows", "trace", *self.record.arrays]):
             self._check_metadata(name)
 
     @cached_property

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import pairwise
 from typing import Protocol
 
@@ -11,6 +12,7 @@ import numpy as np
 
 from pegasus.boundaries.protocol import FLAGS
 from pegasus.boundaries.regions import MAX_BOXES
+from pegasus.boundaries.trace import TRACE_DTYPE
 from pegasus.geometry import Box
 from pegasus.store.format import ArraySpec
 from pegasus.tokens.grid import Grid
@@ -23,7 +25,7 @@ BLOCK_TOKENS = 1024  # a block ends after the step that brings it to this many
 # The columns of `steps`. Those of an event are NaN in other steps.
 STEP_COLUMNS = (
     *("time_s", "event", "end_s", "before_s", "after_s", "pointer_x", "pointer_y", "flags", "continuing", "score"),
-    *("pixels_key", "pixels_start", "pixels_after", "pixels_end"),
+    *("trace_end", "pixels_key", "pixels_start", "pixels_after", "pixels_end"),
     *(f"box{index}_{corner}" for index in range(MAX_BOXES) for corner in Box._fields),
 )
 STEP_DTYPE = np.dtype([(name, "<f8") for name in STEP_COLUMNS])
@@ -44,6 +46,7 @@ def array_specs(grid: Grid, embedding_width: int) -> dict[str, ArraySpec]:
     return {
         "steps": ArraySpec("<f8", (len(STEP_COLUMNS),), 2048),
         "rows": ArraySpec("<i4", (2, len(grid) - KEYFRAME_SLOT), 2048),
+        "trace": ArraySpec("<f4", (len(TRACE_DTYPE),), 8192),
         "tokens": ArraySpec("<f2", (TOKEN_WIDTH,), 2048),
         "deltas": ArraySpec("<f2", (DELTA_WIDTH,), 2048),
         "basis": ArraySpec("<f2", (TOKEN_WIDTH,), Basis.ROWS),
@@ -56,7 +59,7 @@ class RowMaker:
     """Turns one recording's steps, in order, into the rows to append to each array."""
 
     def __init__(self) -> None:
-        self._events = self._tokens = self._deltas = self._pixel_bytes = 0
+        self._events = self._tokens = self._deltas = self._moments = self._pixel_bytes = 0
         self._block_start = -BLOCK_TOKENS
         self._cell_rows: dict[int, int] = {}  # from embedding to token, within the block
 
@@ -64,7 +67,11 @@ class RowMaker:
         step = encoded.step
         rows = np.full((1, 2, len(step.grid) - KEYFRAME_SLOT), NONE, np.int32)
         rows[0, EMBEDDING_ROWS] = [*step.cell_ids, step.keyframe_id, *step.region_ids.ravel()]
-        new = {"steps": self._step_row(step), "rows": rows, "embeddings": encoded.embeddings}
+        new = {"rows": rows, "embeddings": encoded.embeddings}
+        if step.event and step.event.trace is not None:
+            new["trace"] = step.event.trace.view("<f4").reshape(-1, len(TRACE_DTYPE))
+            self._moments += len(new["trace"])
+        new["steps"] = self._step_row(step)
         if encoded.tokens:
             new |= self._token_rows(step, encoded.tokens, rows[0, TOKEN_ROWS])
         if step.pixels:
@@ -88,7 +95,7 @@ class RowMaker:
         return {"tokens": np.array(new, np.float16).reshape(-1, TOKEN_WIDTH), "deltas": tokens.deltas}
 
     def _step_row(self, step: Step) -> np.ndarray:
-        values: dict[str, float] = {"time_s": step.time_s, "event": NONE}
+        values: dict[str, float] = {"time_s": step.time_s, "event": NONE, "trace_end": self._moments}
         if event := step.event:
             values |= {name: getattr(event, name) for name in ("end_s", "before_s", "after_s", "continuing", "score")}
             values |= {"event": self._events, "flags": sum(1 << FLAGS.index(flag) for flag in set(event.flags))}
@@ -129,6 +136,11 @@ def read_events(steps: np.ndarray) -> Iterator[RecordedEvent | None]:
         )
 
 
+def read_trace(tables: Tables) -> np.ndarray:
+    """(moments,) of `TRACE_DTYPE`."""
+    return tables.read("trace").view(TRACE_DTYPE)[:, 0]
+
+
 def pixel_packets(tables: Tables, steps: np.ndarray, end: float = math.inf) -> Iterator[bytes]:
     """The pixel layer's packets for one or more consecutive named steps, up to the byte offset `end`."""
     edges = np.unique([steps[name] for name in ("pixels_start", "pixels_after", "pixels_end")]).astype(int)
@@ -137,8 +149,9 @@ def pixel_packets(tables: Tables, steps: np.ndarray, end: float = math.inf) -> I
 
 def read_steps(tables: Tables, grid: Grid, with_pixels: bool = False) -> Iterator[Step]:
     steps, ids = tables.read("steps"), tables.read("rows")[:, EMBEDDING_ROWS]
-    for row, event, slots in zip(named(steps), read_events(steps), ids, strict=True):
-        pixels = None
+    traces = np.split(read_trace(tables), named(steps)["trace_end"][:-1].astype(int))
+    for row, event, slots, trace in zip(named(steps), read_events(steps), ids, traces, strict=True):
+        event, pixels = event and replace(event, trace=trace), None
         if with_pixels:
             pixels = SettledPackets(tuple(pixel_packets(tables, row)), bool(row["pixels_key"]))
         region_ids = slots[REGION_SLOTS].reshape(-1, 2)

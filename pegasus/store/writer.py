@@ -39,7 +39,7 @@ class StoreWriter:
         self._counts = Counts()
         self._continuing = False
         self._tables: dict[str, list[np.ndarray]] = {"steps": [], "rows": []}  # small, and needed to count tokens
-        names = ["steps", "rows", *(("tokens", "deltas", "basis") if provenance.basis else ())]
+        names = ["steps", "rows", "trace", *(("tokens", "deltas", "basis") if provenance.basis else ())]
         names += [name for name in ("embeddings", "pixels") if provenance.settings[name]]
         specs = array_specs(grid, provenance.backbone.width)
         self._arrays = {name: _GrowingArray(folder / name, specs[name]) for name in names}

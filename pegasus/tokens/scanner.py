@@ -70,8 +70,8 @@ class Scanner:
         if event.before is None or event.after is None:
             raise ValueError(f"the detector gave the event at {event.start_s} s no before and after frames")
         pictures = [Picture.of(event.before.picture), Picture.of(event.after.picture)]
-        values = {field.name: getattr(event, field.name) for field in fields(Event) if field.compare}
-        values["boxes"] = self._usable(event.boxes)
+        values = {field.name: getattr(event, field.name) for field in fields(Event)}
+        values |= {"boxes": self._usable(event.boxes), "before": None, "after": None}
         recorded = RecordedEvent(**values, before_s=event.before.time_s, after_s=event.after.time_s)
         boxes = box_array(recorded)
         self._update_cells(pictures[1], boxes)

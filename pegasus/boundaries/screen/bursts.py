@@ -15,6 +15,7 @@ from pegasus.boundaries.screen.difference import working_picture
 from pegasus.boundaries.screen.edits import edit_flags
 from pegasus.boundaries.screen.runs import has_wrapped, is_fading, is_outcome, typing_advance_px
 from pegasus.boundaries.screen.steps import STRONG_LEVELS, Blob, Role, Sighting, Step
+from pegasus.boundaries.screen.tracer import Tracer
 from pegasus.boundaries.settings import DetectorSettings
 from pegasus.geometry import Box, hull
 from pegasus.video.picture import Frame
@@ -59,6 +60,7 @@ class Bursts:
         self._frames = deque([first], maxlen=8)  # the latest pictures since the last event's own
         self._pointer: Sighting | None = None
         self._open: _Burst | None = None
+        self._tracer = Tracer(scale)
 
     def add(self, step: Step) -> list[Event]:
         """Take the next step, with its roles decided, and return the events that it ends."""
@@ -78,11 +80,15 @@ class Bursts:
         if self._open and not self._carries_on(self._open, step, blobs):
             events += self.flush()
             blobs = [blob for blob in blobs if blob.role is Role.ACTION]
+        keystroke = False
         if blobs:
             if self._open and self._open.after and step.time_s - self._open.start_s >= self._settings.piece_s:
                 events += self._cut(self._open, step.time_s)
             self._open = self._open or self._begin(step, blobs)
+            keystroke = typing_advance_px(self._open.latest, blobs) > 0
+            self._open.keystrokes += keystroke
             self._extend(self._open, step, blobs)
+        self._tracer.add(step, blobs, keystroke)
         if step.frame:
             self._frames.append(step.frame)
             burst = self._open
@@ -159,7 +165,6 @@ class Bursts:
                 burst.peak_score = max(burst.peak_score, blob.score)
 
     def _extend(self, burst: _Burst, step: Step, blobs: list[Blob]) -> None:
-        burst.keystrokes += typing_advance_px(burst.latest, blobs) > 0
         burst.last = step
         if step.dragging and step.pointer:
             burst.drag_s = step.pointer.set_off_s
@@ -186,7 +191,8 @@ class Bursts:
         end_s = min(burst.end_s, burst.after.time_s)
         flags = edit_flags(before, after, hull(shown), end_s - burst.start_s, burst.jumped)
         tip = (burst.pointer.tip[0] * self._scale, burst.pointer.tip[1] * self._scale) if burst.pointer else None
-        return Event(burst.start_s, end_s, shown, burst.before, burst.after, tip, flags, continuing, burst.peak_score)
+        score, trace = burst.peak_score, self._tracer.take()
+        return Event(burst.start_s, end_s, shown, burst.before, burst.after, tip, flags, continuing, score, trace)
 
     def _displayed(self, box: Box, frame: Box) -> Box:
         """From working pixels to the frame's, which reach a little further right and down."""

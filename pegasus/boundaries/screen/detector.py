@@ -10,7 +10,7 @@ import numpy as np
 from pegasus.boundaries.protocol import Event, check_follows
 from pegasus.boundaries.screen.animations import Animations
 from pegasus.boundaries.screen.bursts import Bursts
-from pegasus.boundaries.screen.difference import Differ, has_scrolled, working_picture, working_scale
+from pegasus.boundaries.screen.difference import Differ, scroll_px, working_picture, working_scale
 from pegasus.boundaries.screen.hover import Hovers
 from pegasus.boundaries.screen.pointer import PointerTracker
 from pegasus.boundaries.screen.steps import Role, Step
@@ -94,19 +94,17 @@ class _Run:
         self._intervals_s.append(min(max(frame.time_s - self._analysed.time_s, MIN_INTERVAL_S), MAX_INTERVAL_S))
         self._analysed = frame
         blobs = self._differ.blobs(self._working, frame.time_s, self._animations.spinners)
-        step = Step(frame.time_s, min(self._intervals_s), frame, blobs)
-        threshold = self._threshold.value
+        step = Step(frame.time_s, min(self._intervals_s), frame, blobs, self._threshold.value)
         for blob in step.blobs:
-            if blob.score + math.log(self._scale) < threshold:
+            if blob.score + math.log(self._scale) < step.threshold:
                 blob.role = Role.NOISE
         weak = [blob.score for blob in step.blobs if blob.score < self._settings.score_ceiling]
         self._threshold.add(max(weak, default=0.0), frame.time_s)
         self._pointer.observe(step, previous.y, self._working.y, self._animations.busy)
         largest = max((blob.box for blob in step.blobs), key=lambda box: box.area, default=None)
         if largest and largest.area > 0.02 * previous.box.area and largest.height > 90:
-            step.scrolled = (
-                largest if has_scrolled(previous.y[largest.slices], self._working.y[largest.slices]) else None
-            )
+            step.scroll_px = scroll_px(previous.y[largest.slices], self._working.y[largest.slices])
+            step.scrolled = largest if step.scroll_px else None
         self._animations.observe(step)
         self._release_picture(step)
         self._waiting.append(step)

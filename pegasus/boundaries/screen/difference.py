@@ -174,10 +174,11 @@ def _apart(areas: list[Box]) -> list[Box]:
     return separate
 
 
-def has_scrolled(before: np.ndarray, after: np.ndarray) -> bool:
-    """Whether two luma crops show the same content at different heights."""
+def scroll_px(before: np.ndarray, after: np.ndarray) -> int:
+    """How far up the content of a luma crop has moved; zero unless both show the same content."""
     height = len(before)
     old, new = (np.ascontiguousarray(crop[:, :: max(1, crop.shape[1] // 48)]) for crop in (before, after))
     margin = height // 3
     errors = cv2.matchTemplate(old, new[margin : height - margin], cv2.TM_SQDIFF)[:, 0]
-    return bool(errors.min() < 0.3 * errors[margin] and cv2.norm(old, new, cv2.NORM_INF) > STRONG_LEVELS)
+    moved = errors.min() < 0.3 * errors[margin] and cv2.norm(old, new, cv2.NORM_INF) > STRONG_LEVELS
+    return int(errors.argmin()) - margin if moved else 0

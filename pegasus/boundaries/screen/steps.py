@@ -106,6 +106,8 @@ class Step:
     interval_s: float  # between frames, which a variable rate shows only when something moves
     frame: Frame | None
     blobs: list[Blob] = field(default_factory=list)
+    threshold: float = 0.0
     pointer: Sighting | None = None
     dragging: bool = False
     scrolled: Box | None = None  # a large patch whose content moved up or down
+    scroll_px: int = 0  # how far up
