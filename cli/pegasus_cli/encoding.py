@@ -1,7 +1,5 @@
 """The options of the commands that encode folders."""
 
-import atexit
-import gc
 import re
 from collections.abc import Callable
 from dataclasses import replace
@@ -62,9 +60,6 @@ def encoding_arguments(
     **others: Any,
 ) -> dict[str, Any]:
     """From the options' values to the arguments of `encode_many`."""
-    # Torch's import makes a million lasting objects. Searching them for garbage, then and at exit, takes seconds.
-    gc.set_threshold(200_000)
-    atexit.register(gc.freeze)
     from pegasus.settings import read_settings
     from pegasus.tokens.model import Model
 

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, TypeVar
 
 import numpy as np
 
+from pegasus.memory import importing_torch
 from pegasus.tokens.model_files import ModelFiles
 
 if TYPE_CHECKING:
@@ -75,10 +76,11 @@ class Embedder:
             self._workers.shutdown(wait=False)
 
     def _load(self, files: ModelFiles, device: str | None, precision: str | None) -> Backbone:
-        from pegasus.tokens.backbone import Backbone, use_one_thread
+        with importing_torch():
+            from pegasus.tokens.backbone import Backbone, use_one_thread
 
-        use_one_thread()
-        backbone = Backbone(files, device, precision, self._threads)
+            use_one_thread()
+            backbone = Backbone(files, device, precision, self._threads)
         if backbone.device.type != "cpu":
             self._threads, self._batch_pixels = ACCELERATOR_THREADS, ACCELERATOR_BATCH_PIXELS
         self._workers = ThreadPoolExecutor(self._threads, "pegasus-backbone", use_one_thread)
