@@ -69,7 +69,7 @@ def table_row(name: str, videos: list[Path], peer_python: str | None, repeats: i
             [sys.executable, "-c", DETECT, "detect", str(video)],
             [sys.executable, "-c", PLAIN_DECODING, str(video)],
         ]
-        commands += [peer_command(peer_python, video)] if peer_python else []
+        commands += [peer_command(peer_python, video, "detect-content")] if peer_python else []
         rounds = [[time_s(command) for command in commands] for _ in range(repeats)]
         for total_s, runs in zip(totals_s, zip(*rounds, strict=True), strict=False):
             for column, values in enumerate(zip(*runs, strict=True)):

@@ -22,6 +22,7 @@ from pegasus.store.layouts import Layout, check_layout, present_slots
 from pegasus.store.reader import StoreReader
 from pegasus.store.sequence import Sequence, build_sequence
 from pegasus.store.tables import named
+from pegasus.tokens.positions import Basis
 from pegasus.tokens.steps import NONE, SUMMARIES
 
 DEFAULT_MAX_TOKENS = 2048
@@ -84,6 +85,7 @@ class TokenDataset:
         self._firsts = np.concatenate([[0], np.cumsum(np.maximum(windows, 1))])
         self._open: OrderedDict[int, _OpenStore] = OrderedDict()
         self._edges: dict[int, np.ndarray] = {}
+        self._basis: Basis | None = None
         self.set_epoch(0)
 
     def set_epoch(self, epoch: int) -> None:
@@ -122,7 +124,8 @@ class TokenDataset:
         recording = int(np.searchsorted(self._firsts, number, side="right")) - 1
         store = self._opened(recording).store
         first, stop = self._edges[recording][number - self._firsts[recording] :][:2].tolist()
-        sequence = build_sequence(store, store.grid, store.basis, self.layout, first, stop, dtype=self._dtype)
+        self._basis = self._basis or store.basis  # all stores have the same heads
+        sequence = build_sequence(store, store.grid, self._basis, self.layout, first, stop, dtype=self._dtype)
         if len(sequence) > self.length:
             sequence = _fewer_keyframes(sequence, self.length)
         return recording, sequence
@@ -130,7 +133,7 @@ class TokenDataset:
     def _opened(self, recording: int) -> _OpenStore:
         if recording not in self._open:
             keep_freed_memory()
-            store, table = StoreReader(self.index.store(recording)), self.index.table
+            store, table = StoreReader(self.index.store(recording), thorough=False), self.index.table
             if (store.record.counts.steps, store.record.heads) != (
                 table["steps"][recording].as_py(),
                 table["heads"][recording].as_py(),

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from collections import abc
 
-import msgspec
 import numpy as np
 
-from pegasus.boundaries import BoundaryDetector, make_detector
+from pegasus.boundaries import BoundaryDetector
+from pegasus.detection import Sight, make_detector
 from pegasus.errors import ModelError
 from pegasus.settings import Settings
-from pegasus.store.format import BackboneInfo, Provenance
+from pegasus.store.format import BUILT_IN_DETECTOR, BackboneInfo, Provenance
 from pegasus.store.layouts import Layout
 from pegasus.store.sequence import Sequence, sequence_of
 from pegasus.tokens.model import Model, default_model
@@ -19,8 +19,6 @@ from pegasus.tokens.scanner import Scanner
 from pegasus.tokens.steps import EncodedStep, Shot
 from pegasus.tokens.tokenizer import Tokenizer
 from pegasus.video import Frame, Picture
-
-BUILT_IN_DETECTOR = "pegasus"
 
 
 class Encoder:
@@ -31,7 +29,8 @@ class Encoder:
     ) -> None:
         self.settings, self.model = settings or Settings(), model or default_model()
         self.model.fingerprint(self.settings.tokens)
-        self._scanner = Scanner(detector or make_detector(self.settings.detector), self.settings.tokens)
+        detector = detector or make_detector(self.settings, Sight.of(self.model, self.settings))
+        self._scanner = Scanner(detector, self.settings.tokens)
         self._tokenizer = Tokenizer(self.model)
 
     def push(self, frame: Picture | np.ndarray, time_s: float) -> list[EncodedStep]:
@@ -69,4 +68,4 @@ def provenance(model: Model, settings: Settings, detector: BoundaryDetector | No
     )
     heads = model.heads_fingerprint
     basis = model.heads.basis if model.heads else None
-    return Provenance(msgspec.to_builtins(settings), detector_name(detector), info, heads, basis)
+    return Provenance(model.recorded(settings), detector_name(detector), info, heads, basis)

@@ -29,5 +29,9 @@ class ModelError(PegasusError):
     """The backbone or the heads cannot be loaded, or do not belong together."""
 
 
+class EndpointError(PegasusError):
+    """A model's endpoint did not answer, even after retries."""
+
+
 class UsageError(PegasusError):
     """The request cannot be carried out as given; nothing was done."""

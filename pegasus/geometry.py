@@ -67,6 +67,10 @@ class Box(NamedTuple):
             and other.y0 < self.y1 + margin
         )
 
+    def gap_to(self, point: tuple[float, float]) -> float:
+        x, y = point
+        return math.hypot(max(self.x0 - x, x - self.x1, 0), max(self.y0 - y, y - self.y1, 0))
+
     def share_in(self, other: Box) -> float:
         """The fraction of this box that lies inside `other`."""
         return self.clipped(other).area / max(self.area, 1) if self.touches(other) else 0.0

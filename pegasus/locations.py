@@ -71,6 +71,15 @@ def local_file(file: Path, scratch: Path) -> Path:
     return copy
 
 
+def write_whole(file: Path, data: bytes, scratch: Path) -> None:
+    """No reader ever sees a part. `scratch` is a folder on the same disk."""
+    if is_local(file):
+        (scratch / "whole").write_bytes(data)
+        (scratch / "whole").replace(file)
+    else:
+        retried(lambda: file.write_bytes(data))
+
+
 def list_folder(folder: Path) -> list[tuple[str, bool]]:
     """Each entry's name and whether it is a folder, from one listing."""
     if is_local(folder):

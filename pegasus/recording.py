@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
+from pegasus.errors import StoreError
 from pegasus.locations import Where, locate
 from pegasus.store.budget import trim
 from pegasus.store.format import Record
@@ -27,6 +28,11 @@ class Recording:
 
     def __repr__(self) -> str:
         return f"Recording({str(self.path)!r}, {self.duration_s:.1f} s, {self.record.counts.events} events)"
+
+    def _repr_html_(self) -> str:
+        from pegasus.viewer import notebook_html
+
+        return notebook_html(self)
 
     @property
     def record(self) -> Record:
@@ -55,6 +61,13 @@ class Recording:
     def trace(self) -> np.ndarray:
         """The detector's score, the pointer and the main change, for each tenth of a second with any to show."""
         return read_trace(self.store)
+
+    @property
+    def event_embeddings(self) -> np.ndarray:
+        """(events, width) float16: in the natural domain, the frames up to each event, pooled towards it."""
+        if "pooled" not in self.record.arrays:
+            raise StoreError(f"{self.path}: only the natural domain has event embeddings")
+        return self.store.read("pooled")
 
     def sequence(
         self,

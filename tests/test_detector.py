@@ -9,8 +9,9 @@ import numpy as np
 import pytest
 
 import pegasus
-from pegasus.boundaries import DetectorSettings, make_detector
+from pegasus.boundaries import DetectorSettings
 from pegasus.boundaries.protocol import run_detector
+from pegasus.detection import screen_detector
 from pegasus.geometry import Box, hull
 from pegasus.video import Video
 from videos import ARROW, I_BEAM, fill, film, footage, glide, page, pointer, write, write_video
@@ -139,7 +140,7 @@ def test_a_minute_of_typing_comes_in_pieces_that_join(record):
             write(image, text[30 * row : 30 * row + 30], 340, 60 + 24 * row)
 
     path = record(draw, keystrokes_s[-1] + 1, fps=10)
-    pieces = list(run_detector(make_detector(DetectorSettings()), Video(path)))
+    pieces = list(run_detector(screen_detector(DetectorSettings()), Video(path)))
     assert [piece.continuing for piece in pieces] == [True] * (len(pieces) - 1) + [False]
     assert max(piece.end_s - piece.start_s for piece in pieces) < 5.5
     assert all(earlier.after is later.before for earlier, later in pairwise(pieces))

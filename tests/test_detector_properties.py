@@ -7,9 +7,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from pegasus.boundaries import DetectorSettings, make_detector
+from pegasus.boundaries import DetectorSettings
 from pegasus.boundaries.protocol import run_detector
 from pegasus.boundaries.regions import cover
+from pegasus.detection import screen_detector
 from pegasus.video import Frame, Picture
 
 quick = settings(max_examples=80, derandomize=True, deadline=None, database=None)
@@ -44,7 +45,7 @@ def scribbles(seed, size, count=60):
 @quick
 @given(st.integers(0, 2**32), sizes, detector_settings)
 def test_events_are_well_formed_and_in_order(seed, size, chosen):
-    detector = make_detector(chosen)
+    detector = screen_detector(chosen)
     events = list(run_detector(detector, scribbles(seed, size)))
     for event in events:
         assert event.before.time_s <= event.start_s <= event.end_s <= event.after.time_s
@@ -60,14 +61,17 @@ def test_events_are_well_formed_and_in_order(seed, size, chosen):
 @given(st.integers(0, 2**32), sizes, detector_settings)
 def test_a_still_picture_has_no_events(seed, size, chosen):
     rgb = np.random.default_rng(seed).integers(0, 256, (size[1], size[0], 3), np.uint8)
-    assert not list(run_detector(make_detector(chosen), (Frame(index / 5, Picture.of(rgb)) for index in range(12))))
+    assert not list(run_detector(screen_detector(chosen), (Frame(index / 5, Picture.of(rgb)) for index in range(12))))
 
 
 @settings(quick, max_examples=20)
 @given(st.sampled_from([0, 0.5, 1, 3.2]), st.sampled_from([2, 10, 30]), st.integers(1, 8))
 def test_an_event_is_reported_within_a_bounded_time(lookahead_s, fps, change_s):
     chosen = DetectorSettings(lookahead_s=lookahead_s)
-    detector, pictures = make_detector(chosen), [Picture.of(np.full((48, 64, 3), grey, np.uint8)) for grey in (40, 200)]
+    detector, pictures = (
+        screen_detector(chosen),
+        [Picture.of(np.full((48, 64, 3), grey, np.uint8)) for grey in (40, 200)],
+    )
     times_s = np.arange(16 * fps) / fps
     (reported_s,) = (time_s for time_s in times_s for _ in detector.push(pictures[int(time_s >= change_s)], time_s))
     assert reported_s <= change_s + lookahead_s + chosen.run_s + 0.1 + 3 / fps
@@ -86,7 +90,7 @@ def test_four_boxes_hold_every_changed_pixel(seed, size, density):
 @pytest.mark.parametrize("score", ["local", "paper"])
 @pytest.mark.parametrize(("shape", "time_s", "message"), [((8, 8, 3), 0.5, "backwards"), ((16, 8, 3), 2, "size")])
 def test_frames_that_break_the_protocol_are_refused(score, shape, time_s, message):
-    detector = make_detector(DetectorSettings(score=score))
+    detector = screen_detector(DetectorSettings(score=score))
     detector.push(np.zeros((8, 8, 3), np.uint8), 1)
     with pytest.raises(ValueError, match=message):
         detector.push(np.zeros(shape, np.uint8), time_s)

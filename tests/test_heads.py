@@ -79,7 +79,7 @@ def test_heads_for_other_sizes_are_trained_from_a_folder_of_videos(tmp_path, cli
 
 def test_the_shipped_heads_beat_their_baselines_on_the_samples(samples_out, tmp_path, cli):
     moved = shutil.copytree(samples_out, tmp_path / "deeper/out")
-    assert "--video-root" in cli("eval", "fidelity", moved).stderr
+    assert "--video" in cli("eval", "fidelity", moved).stderr
     scores = json.loads(cli("eval", "fidelity", moved, "--video-root", SAMPLES, "--gallery", 10, "--json").stdout)
     assert scores["retrieval_gallery"] == 10 and scores["retrieval_top1"] >= max(
         0.9, scores["retrieval_top1_uniform_1fps"]

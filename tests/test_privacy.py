@@ -12,7 +12,7 @@ from PIL import Image
 import pegasus
 from clips import files_under, write_clip
 from conftest import needs
-from pegasus.actions.privacy import has_ocr
+from pegasus.actions.ocr import has_ocr
 from pegasus_train.recorder import desktop, draw_recipe, make_recording
 from pegasus_train.recorder.programs import Program
 from test_logs import write_lines

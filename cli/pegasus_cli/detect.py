@@ -1,11 +1,19 @@
 """`pegasus detect`."""
 
-import json
 from pathlib import Path
+from typing import Any
 
 import click
 
-from pegasus_cli.options import domain_option, json_option, settings_option
+from pegasus_cli.options import (
+    device_option,
+    domain_option,
+    json_option,
+    model_option,
+    predictor_option,
+    print_event,
+    settings_option,
+)
 
 
 @click.command()
@@ -13,8 +21,11 @@ from pegasus_cli.options import domain_option, json_option, settings_option
 @json_option
 @settings_option
 @domain_option
-def detect(path: Path, as_json: bool, settings_file: Path | None) -> None:
-    """Print the moments when the screen changes."""
+@model_option
+@predictor_option
+@device_option
+def detect(path: Path, as_json: bool, settings_file: Path | None, domain: Any, **model_options: Any) -> None:
+    """Print the moments when the picture changes. Only the natural domain loads a model."""
     import cv2
 
     import pegasus
@@ -22,13 +33,9 @@ def detect(path: Path, as_json: bool, settings_file: Path | None) -> None:
     from pegasus.video import Video
 
     cv2.setNumThreads(1)  # its pool spins on the cores that decoding needs
-    video = Video(path)
-    for event in pegasus.detect(video, detector=read_settings(settings_file).detector):
-        if as_json:
-            times = {"start_s": round(event.start_s, 6), "end_s": round(event.end_s, 6)}
-            click.echo(json.dumps(times | {"boxes": event.boxes, "pointer": event.pointer, "flags": event.flags}))
-        else:
-            boxes = (f"{box.width}x{box.height}+{box.x0}+{box.y0}" for box in event.boxes)
-            click.echo(" ".join([f"{event.start_s:9.3f} {event.end_s:9.3f} ", *boxes, *event.flags]))
+    video, settings = Video(path), read_settings(settings_file, domain)
+    model = pegasus.Model(heads="none", **model_options) if settings.domain == "natural" else None
+    for event in pegasus.detect(video, detector=settings, model=model):
+        print_event(event, as_json)
     if video.damage:
         raise click.ClickException(f"{path}: only a part was read: {video.damage}")

@@ -4,10 +4,14 @@ from typing import Any
 
 import click
 
-from pegasus_cli.encoding import encoding_arguments, encoding_options, exit_by
+from pegasus_cli.encoding import encoding_arguments, encoding_options, exit_by, inputs_argument, out_option
+from pegasus_cli.options import model_option
 
 
 @click.command()
+@inputs_argument
+@out_option
+@model_option
 @encoding_options
 @click.option("--dry-run", is_flag=True, help="Write nothing; estimate hours and bytes from a sample.")
 def encode(dry_run: bool, **options: Any) -> None:

@@ -8,7 +8,7 @@ from typing import Any
 
 import click
 
-from pegasus_cli.options import device_option, domain_option, heads_option, model_option, settings_option
+from pegasus_cli.options import device_option, domain_option, heads_option, predictor_option, settings_option
 
 
 def _parse_shard(context: click.Context, parameter: click.Parameter, text: str) -> tuple[int, int]:
@@ -17,15 +17,17 @@ def _parse_shard(context: click.Context, parameter: click.Parameter, text: str) 
     return int(match[1]), int(match[2])
 
 
+inputs_argument = click.argument("inputs", metavar="INPUT...", nargs=-1, required=True)
+out_option = click.option(
+    "-o", "--out", required=True, metavar="FOLDER", help="Where the stores go: a folder or a URL."
+)
 _OPTIONS = [
-    click.argument("inputs", metavar="INPUT...", nargs=-1, required=True),
-    click.option("-o", "--out", required=True, metavar="FOLDER", help="Where the stores go: a folder or a URL."),
     click.option("--pixels", is_flag=True, help="Keep the settled frames, for `reconstruct`."),
     click.option("--no-embeddings", is_flag=True, help="Drop the backbone's embeddings, which new heads need."),
     settings_option,
     domain_option,
-    model_option,
     heads_option,
+    predictor_option,
     device_option,
     click.option("--precision", type=click.Choice(["int8", "fp16", "fp32"]), help="[default: the fastest]"),
     click.option("--cores", type=click.IntRange(min=1), help="How many cores to use.  [default: all]"),
@@ -52,6 +54,8 @@ def encoding_arguments(
     pixels: bool,
     no_embeddings: bool,
     settings_file: Path | None,
+    domain: Any,
+    predictor: str | None,
     backbone: str | None,
     heads: str | None,
     device: str | None,
@@ -63,9 +67,9 @@ def encoding_arguments(
     from pegasus.settings import read_settings
     from pegasus.tokens.model import Model
 
-    settings = read_settings(settings_file)
+    settings = read_settings(settings_file, domain)
     settings = replace(settings, pixels=settings.pixels or pixels, embeddings=settings.embeddings and not no_embeddings)
-    model = Model(backbone, heads=heads, device=device, precision=precision, threads=cores)
+    model = Model(backbone, heads=heads, predictor=predictor, device=device, precision=precision, threads=cores)
     return {"settings": settings, "model": model, **others}
 
 

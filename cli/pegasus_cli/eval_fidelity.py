@@ -5,16 +5,23 @@ from typing import Any
 
 import click
 
-from pegasus_cli.options import device_option, heads_option, json_option, model_option, print_facts, settings_option
-
-FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
+from pegasus_cli.options import (
+    FOLDER,
+    device_option,
+    heads_option,
+    json_option,
+    model_option,
+    print_facts,
+    settings_option,
+    video_option,
+)
 
 
 @click.command()
 @click.argument("folder", metavar="DIR", type=FOLDER)
 @click.option("--gallery", "gallery_size", type=click.IntRange(min=2), default=1000, show_default=True, help="Screens.")
 @click.option("--baselines/--no-baselines", default=True, help="Those of retrieval, which take most of the time.")
-@click.option("--video-root", type=FOLDER, help="Where the stores' videos are, if they have moved.")
+@video_option
 @json_option
 @settings_option
 @model_option

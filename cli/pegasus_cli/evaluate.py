@@ -2,10 +2,12 @@
 
 import click
 
+from pegasus_cli.eval_boundaries import boundaries
 from pegasus_cli.eval_events import events
 from pegasus_cli.eval_fidelity import fidelity
+from pegasus_cli.eval_idm import idm
 
 
-@click.group("eval", commands=[events, fidelity])
+@click.group("eval", commands=[events, boundaries, fidelity, idm])
 def evaluate() -> None:
     """Score Pegasus on your own recordings, beside baselines."""

@@ -5,17 +5,14 @@ from typing import Any
 
 import click
 
-from pegasus_cli.options import device_option, model_option, settings_option
+from pegasus_cli.options import FOLDER, device_option, model_option, seed_option, settings_option, weights_options
 
 
 @click.command()
-@click.argument("folder", metavar="DIR", type=click.Path(exists=True, file_okay=False, path_type=Path))
-@click.option(
-    "-o", "--out", type=click.Path(dir_okay=False, path_type=Path), default="heads.safetensors", show_default=True
-)
-@click.option("--seed", type=click.IntRange(0, 2**31), default=0, show_default=True)
+@click.argument("folder", metavar="DIR", type=FOLDER)
+@weights_options("heads.safetensors")
+@seed_option
 @click.option("--max-events", type=click.IntRange(min=16), default=30_000, show_default=True, help="Sample this many.")
-@click.option("--overwrite", is_flag=True, help="Replace heads that are already at the output.")
 @settings_option
 @model_option
 @device_option

@@ -63,7 +63,7 @@ def build_dataset(
             if error and progress:
                 tqdm.write(error, sys.stderr)
     rows = _rows(folder, headers)
-    run.save(folder, shard)
+    run.save_failures(folder, shard)
     write_run_file(folder, REPORT_NAME, shard, [{name: row[name] for name in row if name != "cause"} for row in rows])
     run.elapsed_s = time.monotonic() - started_s
     return DatasetReport(rows, run, labeller.text)
@@ -71,7 +71,7 @@ def build_dataset(
 
 def _rows(folder: Path, headers: dict[str, Header]) -> list[dict[str, Any]]:
     splits = folder_splits(folder, find_stores(folder)[1]) if headers else {}
-    shown = ("status", "cause", "recorder", "offset_s", "rate", "log_origin_s", "confidence", "task")
+    shown = ("status", "cause", "predicted", "recorder", "offset_s", "rate", "log_origin_s", "confidence", "task")
     return [
         {"video": name.removesuffix(SUFFIX), "split": splits.get(name)}
         | {key: getattr(header, key) for key in shown}

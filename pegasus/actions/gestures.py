@@ -152,16 +152,17 @@ def _plain_parts(action: Action) -> Iterator[Action]:
     """
     if action.type == "key" and action.key and len(action.key) == 1 and set(action.modifiers) <= {"shift"}:
         text = shifted(action.key) if action.modifiers else action.key
-        yield Action("type", action.time_s, action.end_s, text=text)
+        yield replace(action, type="type", key=None, modifiers=(), text=text)
     elif action.type == "key":
         yield replace(action, key=(action.key or UNKNOWN).lower())
-    elif action.type == "type":
+    elif action.type == "type" and not action.masked:
         text = re.sub(r"\r\n?", "\n", action.text or "")
         pace_s = (action.end_s - action.time_s) / max(len(text) - 1, 1)
         for part in re.finditer(r"[\n\t]|[^\n\t]+", text):
             key = {"\n": "enter", "\t": "tab"}.get(part[0])
             start_s, end_s = (action.time_s + index * pace_s for index in (part.start(), part.end() - 1))
             end_s = action.end_s if part.end() == len(text) else end_s
-            yield Action("key", start_s, end_s, key=key) if key else Action("type", start_s, end_s, text=part[0])
+            timed = replace(action, time_s=start_s, end_s=end_s, modifiers=())
+            yield replace(timed, type="key", key=key, text=None) if key else replace(timed, text=part[0])
     else:
         yield action

@@ -13,15 +13,17 @@ from msgspec.structs import replace
 
 from pegasus.actions.alignment import MIN_CONFIDENCE, align
 from pegasus.actions.labels import LABELS_VERSION, Header, count_entries, encode_labels, labels_path, read_header
-from pegasus.actions.log import Action
-from pegasus.actions.placing import Entry, attach, on_frame_clock, on_video
-from pegasus.actions.privacy import INSTALL_OCR, has_ocr, keep_seen_text, masked, without_secrets
+from pegasus.actions.log import Action, ActionLog
+from pegasus.actions.ocr import INSTALL_OCR, has_ocr
+from pegasus.actions.placing import Entry, attach, on_frame_clock, on_video, only_confident
+from pegasus.actions.predictions import predictions_path, read_predictions
+from pegasus.actions.privacy import keep_seen_text, masked, without_secrets
 from pegasus.actions.readers import LogFiles, files_in, find_log
 from pegasus.actions.splits import split_keys
 from pegasus.batch.jobs import Job
-from pegasus.batch.sources import read_through
+from pegasus.batch.sources import sha256_of
 from pegasus.errors import LogError, UsageError
-from pegasus.locations import is_local, local_file, retried
+from pegasus.locations import local_file, write_whole
 from pegasus.recording import Recording
 from pegasus.store.format import SUFFIX
 from pegasus.store.placing import claim
@@ -36,6 +38,7 @@ class LabelOptions:
     rate: float | None = None
     min_confidence: float = MIN_CONFIDENCE
     group_by: str | None = None  # a regular expression; videos whose paths give the same match stay in one split
+    min_predicted: float = 0.9  # the least confidence of a predicted action that is taken
 
 
 class Labeller:
@@ -69,7 +72,7 @@ class Labeller:
         with claim(job.store) as scratch:
             try:
                 files = find_log(job.video, self._files_in)
-                header.inputs = self._digest(files, header)
+                header.inputs = self._digest(files, job, header)
                 if old and (old.inputs, old.events_crc32) == (header.inputs, header.events_crc32) and not old.cause:
                     return old
                 entries = self._entries(job, recording, files, header, scratch)
@@ -86,22 +89,25 @@ class Labeller:
         match = self._group_by.search(job.name.removesuffix(SUFFIX)) if self._group_by else None
         return match[match.lastindex or 0] if match else None
 
-    def _digest(self, files: LogFiles | None, header: Header) -> str:
-        paths = filter(None, (files.log, files.description, files.task) if files else ())
-        contents = [max(read_through(path)) for path in paths]
+    def _digest(self, files: LogFiles | None, job: Job, header: Header) -> str:
+        paths = (files.log, files.description, files.task) if files else (predictions_path(job.store),)
+        contents = [sha256_of(path) for path in paths if path and path.exists()]
         return hashlib.sha256(repr((contents, self._options, self.text, header.split_keys)).encode()).hexdigest()[:16]
 
     def _entries(
         self, job: Job, recording: Recording, files: LogFiles | None, header: Header, scratch: Path
     ) -> list[Entry]:
         """Also fills in the header."""
-        if files is None:
+        log, options = files.read(recording.size, scratch) if files else _predicted_log(recording), self._options
+        if log is None:
             return attach([], recording.events, None)
-        log, options = files.read(recording.size, scratch), self._options
+        header.predicted = not files or any(action.confidence is not None for action in log.actions)
         assert recording.record.source
         header.split_keys = split_keys(recording.record.source.sha256, log, self._group(job) or log.group)
         given = options.offset_s is not None or options.rate is not None
         fixed = (options.offset_s or 0.0, options.rate or 1.0) if given or log.frame_times_s is not None else None
+        if header.predicted:  # such a log was made from the video, on its clock
+            given, fixed = True, (0.0, 1.0)
         log = on_frame_clock(log)
         fit = align(log, recording.events, recording.size, recording.duration_s, fixed)
         header.recorder, header.log_origin_s = log.recorder, log.origin_s
@@ -110,14 +116,15 @@ class Labeller:
             round(fit.rate, 6),
             round(fit.confidence, 4),
         )
-        if fit.confidence < options.min_confidence and log.actions and not given:
+        if fit.confidence < options.min_confidence and log.actions and files and not given:
             raise LogError(
                 f"{files.log}: it fits {job.video.name} too weakly (confidence {fit.confidence:.2f}), and may be "
                 "another recording's. If it is right, give its offset with --offset-s"
             )
         actions = self._censored([on_video(action, fit) for action in log.actions], job, recording, scratch)
         header.status, header.task = "labelled", without_secrets(log.task, log.actions, actions)
-        return attach(actions, recording.events, (fit.video_s(log.span_s[0]), fit.video_s(log.span_s[1])))
+        entries = attach(actions, recording.events, (fit.video_s(log.span_s[0]), fit.video_s(log.span_s[1])))
+        return only_confident(entries, options.min_predicted) if header.predicted else entries
 
     def _censored(self, actions: list[Action], job: Job, recording: Recording, scratch: Path) -> list[Action]:
         if self.text == "seen" and any(action.type == "type" for action in actions):
@@ -125,11 +132,13 @@ class Labeller:
         return actions if self.text == "all" else list(map(masked, actions))
 
 
+def _predicted_log(recording: Recording) -> ActionLog | None:
+    """What `pegasus label` left beside the store."""
+    saved = read_predictions(recording.path, recording.record)
+    return saved and ActionLog("predicted", saved[1], (0.0, recording.duration_s), screen=recording.size)
+
+
 def _write(path: Path, header: Header, entries: list[Entry], scratch: Path) -> None:
     # A cause names the log by its path, which belongs in the run's report and not in a dataset that is passed on.
     data = encode_labels(replace(header, cause=header.cause and header.cause.partition(": ")[2]), entries)
-    if is_local(path):
-        (scratch / "labels").write_bytes(data)
-        (scratch / "labels").replace(path)
-    else:
-        retried(lambda: path.write_bytes(data))
+    write_whole(path, data, scratch)

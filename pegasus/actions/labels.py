@@ -21,6 +21,7 @@ class Header(msgspec.Struct, kw_only=True):
     pegasus_labels: int
     status: Literal["labelled", "unlabelled", "left out"]
     cause: str | None = None  # why it was left out
+    predicted: bool = False  # its actions come from an IDM
     recorder: str | None = None
     task: str | None = None
     offset_s: float | None = None  # video time is offset_s + rate * (log time - log_origin_s - earlier pauses)

@@ -32,6 +32,8 @@ class Action(msgspec.Struct, frozen=True, omit_defaults=True):
     count: int = 1  # 3 for a triple click, which is a double click in type
     masked: bool = False  # its text was not seen on screen, and is withheld
     outside: bool = False  # it points outside the picture
+    visible: bool | None = None  # whether it changed the screen, if its log says
+    confidence: float | None = None  # set if, and only if, it was predicted
 
 
 @dataclass(frozen=True)

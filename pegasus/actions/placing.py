@@ -99,6 +99,17 @@ def attach(actions: list[Action], events: Sequence[RecordedEvent], span_s: tuple
     return ordered + entries[written:]
 
 
+def only_confident(entries: list[Entry], least: float) -> list[Entry]:
+    """For predicted labels. An event with a doubtful action is left unlabelled, and so is one with none."""
+    kept = [
+        entry
+        if entry.label != "none" and all(each.confidence is None or each.confidence >= least for each in entry.actions)
+        else Entry(entry.event, "unlabelled", entry.time_s)
+        for entry in entries
+    ]
+    return [entry for entry in kept if entry.event is not None or entry.actions]
+
+
 def _event_of(
     action: Action, next_s: float, events: Sequence[RecordedEvent], starts_s: np.ndarray, taken: int
 ) -> int | None:

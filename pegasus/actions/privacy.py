@@ -5,10 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 from difflib import SequenceMatcher
-from functools import cache
-from importlib.util import find_spec
 from pathlib import Path
-from typing import Any
 
 import cv2
 import numpy as np
@@ -16,25 +13,18 @@ from msgspec.structs import replace
 
 from pegasus.actions.keys import UNKNOWN
 from pegasus.actions.log import Action
+from pegasus.actions.ocr import BULLETS, LIKE_BULLETS, read_text
 from pegasus.boundaries.pixels import changed_pixels
 from pegasus.boundaries.protocol import Event
 from pegasus.geometry import Box
 from pegasus.video import Picture
 from pegasus.video.sampling import pictures_at
 
-INSTALL_OCR = "pip install 'pegasus-tokens[ocr]'"
 LEAD_S = 0.06  # the look before typing, and before the next action
 SETTLE_S = 0.4
 MAX_LINES = 6
-MAX_LINE_PX = 90
 SEEN_SHARE = 0.75
 MAX_UNSEEN_RUN = 2  # characters in a row for which the screen shows nothing
-BULLETS = "•●·∙*."
-LIKE_BULLETS = set(BULLETS + "o0e-+x")  # what OCR may read a bullet as
-
-
-def has_ocr() -> bool:
-    return bool(find_spec("rapidocr") and find_spec("onnxruntime"))
 
 
 def masked(action: Action) -> Action:
@@ -136,14 +126,4 @@ def _lines(changed: np.ndarray, frame: Box) -> list[Box]:
 
 
 def _read(crop: Picture) -> str:
-    pixels, is_line = np.ascontiguousarray(crop.rgb()[..., ::-1]), crop.box.height <= MAX_LINE_PX
-    result = _engine()(pixels, use_det=not is_line, use_cls=False, use_rec=True)
-    return _squeezed("".join(result.txts or ()))
-
-
-@cache
-def _engine() -> Any:
-    """Its models come inside its package."""
-    from rapidocr import RapidOCR
-
-    return RapidOCR(params={"Global.log_level": "critical", "Det.limit_type": "max", "Det.limit_side_len": 1600})
+    return _squeezed(read_text(crop.rgb()))

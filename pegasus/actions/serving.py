@@ -28,7 +28,9 @@ def has_labels(folder: Path) -> bool:
 def folder_splits(folder: Path, stores: list[str]) -> dict[str, Split | None]:
     """The split of each store that has a labels file; None if it was left out."""
     headers = {name: header for name in stores if (header := read_header(folder / name))}
-    splits = assign_splits([header.split_keys for header in headers.values()])
+    splits = assign_splits(
+        [header.split_keys for header in headers.values()], [header.predicted for header in headers.values()]
+    )
     return {
         name: None if headers[name].status == "left out" else split for name, split in zip(headers, splits, strict=True)
     }
@@ -40,6 +42,7 @@ def label_arrays(entries: list[Entry], length: int) -> dict[str, np.ndarray | st
     arrays = {
         "label_event": np.full(length, -1),
         "label_mask": np.zeros(length, bool),
+        "label_predicted": np.zeros(length, bool),
         "action_type": np.zeros(shape, np.int64),
         "action_time_s": np.zeros((*shape, 2)),
         "action_xy": np.zeros((*shape, 4), np.float32),
@@ -50,6 +53,7 @@ def label_arrays(entries: list[Entry], length: int) -> dict[str, np.ndarray | st
     }
     for row, entry in enumerate(entries):
         arrays["label_event"][row], arrays["label_mask"][row] = entry.event, entry.label in ("action", "none")
+        arrays["label_predicted"][row] = any(action.confidence is not None for action in entry.actions)
         for column, action in enumerate(entry.actions[:MAX_ACTIONS]):
             places = action.x, action.y, action.x_end, action.y_end
             values = {

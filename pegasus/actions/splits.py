@@ -28,8 +28,11 @@ def split_keys(video_sha256: str, log: ActionLog | None, group: str | None) -> l
     return [hashlib.sha256(key.encode(errors="replace")).hexdigest()[:16] for key in [*keys, f"video {video_sha256}"]]
 
 
-def assign_splits(keys: list[list[str]]) -> list[Split]:
-    """Recordings that share any key all get the most held-out of their own splits, so none ever leaves the test."""
+def assign_splits(keys: list[list[str]], predicted: list[bool] | bool = False) -> list[Split | None]:
+    """Recordings that share any key all get the most held-out of their own splits, so none ever leaves the test.
+
+    Predicted labels are only ever trained on, so they are in `train`, or in no split if their kin are held out.
+    """
     from scipy.sparse import coo_array
     from scipy.sparse.csgraph import connected_components
 
@@ -40,5 +43,8 @@ def assign_splits(keys: list[list[str]]) -> list[Split]:
     graph = coo_array((np.ones(len(links)), tuple(np.array(links).T)), shape=(len(keys) + len(numbers),) * 2)
     family = connected_components(graph, directed=False)[1][: len(keys)]
     held_out = np.zeros(family.max() + 1, int)
-    np.maximum.at(held_out, family, np.searchsorted(UPPER_SHARES, [int(own[0], 16) / 16**16 for own in keys]))
-    return [SPLITS[index] for index in held_out[family]]
+    drawn = np.searchsorted(UPPER_SHARES, [int(own[0], 16) / 16**16 for own in keys])
+    np.maximum.at(held_out, family, np.where(predicted, 0, drawn))
+    return [
+        None if index and guessed else SPLITS[index] for index, guessed in np.broadcast(held_out[family], predicted)
+    ]

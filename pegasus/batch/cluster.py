@@ -10,6 +10,7 @@ import time
 from collections import Counter
 from collections.abc import Generator, Iterator
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import Any
 
 from pegasus.batch.jobs import Job, Outcome
@@ -34,6 +35,7 @@ class _Recipe:
     settings: Settings
     backbone: str
     heads: str | None
+    predictor: str | None
     device: str | None
     precision: str | None
     fingerprints: tuple[str, str | None]
@@ -44,8 +46,9 @@ class _Recipe:
     def of(cls, worker: Worker) -> _Recipe:
         model, file = worker.model, worker.model.heads_file
         heads = NO_HEADS if file is None else None if file.path == SHIPPED_HEADS else str(file.path.absolute())
+        predictor = str(Path(model.predictor_path).absolute()) if model.predictor_path else None
         return cls(
-            worker.settings, model.files.origin, heads, model.device, model.precision,
+            worker.settings, model.files.origin, heads, predictor, model.device, model.precision,
             _fingerprints(model, worker.settings), worker.overwrite, worker.stall_s,
         )  # fmt: skip
 
@@ -57,7 +60,12 @@ def _fingerprints(model: Model, settings: Settings) -> tuple[str, str | None]:
 class _Actor:
     def start(self, recipe: _Recipe, cores: int) -> None:
         model = Model(
-            recipe.backbone, heads=recipe.heads, device=recipe.device, precision=recipe.precision, threads=cores
+            recipe.backbone,
+            heads=recipe.heads,
+            predictor=recipe.predictor,
+            device=recipe.device,
+            precision=recipe.precision,
+            threads=cores,
         )
         if _fingerprints(model, recipe.settings) != recipe.fingerprints:
             raise ModelError(f"{recipe.backbone}: a node has other weights than this machine; install the same on all")

@@ -13,6 +13,7 @@ from typing import Literal
 from pegasus.errors import UsageError
 from pegasus.locations import Where, is_local, locate, walk
 from pegasus.store.format import SUFFIX, Record
+from pegasus.store.index import find_stores, is_store
 
 VIDEO_NAME = re.compile(
     r".*\.(mp4|m4v|mov|qt|mkv|webm|avi|wmv|asf|flv|f4v|ts|mts|m2ts|mpe?g|ogv|3gp|gif|ivf|nut|mxf|y4m|h?264|h265|hevc)",
@@ -44,9 +45,7 @@ class Outcome:
 
 def plan_jobs(inputs: Iterable[Where], out: Path, shard: tuple[int, int] = (0, 1)) -> tuple[list[Job], list[Outcome]]:
     """This shard's jobs, and a failure for each folder that cannot be listed."""
-    index, count = shard
-    if not 0 <= index < count:
-        raise UsageError(f"shard {index}/{count} does not exist: shards count from 0 to N-1")
+    in_shard = _shard_test(shard)
     if is_local(out) and out.exists() and not out.is_dir():
         raise UsageError(f"{out}: the output must be a folder")
     jobs: dict[str, Job] = {}
@@ -64,7 +63,28 @@ def plan_jobs(inputs: Iterable[Where], out: Path, shard: tuple[int, int] = (0, 1
                 raise UsageError(f"{job.video} and {video} would both be written to {job.store}")
     if not jobs and not failures:
         raise UsageError(f"no videos in {', '.join(map(str, roots))}")
-    return [job for name, job in jobs.items() if zlib.crc32(os.fsencode(name)) % count == index], failures
+    return [job for name, job in jobs.items() if in_shard(name)], failures
+
+
+def split_inputs(inputs: Iterable[Where], shard: tuple[int, int] = (0, 1)) -> tuple[list[Path], list[Job]]:
+    """The inputs that are videos or hold any, and a job for each of this shard's stores among the others."""
+    videos, jobs, in_shard = [], dict[str, Job](), _shard_test(shard)
+    for place in map(locate, inputs):
+        holds_stores = is_store(place) or (place.is_dir() and not videos_in(place, lambda *_: None))
+        root, names = find_stores(place) if holds_stores else (place, [])
+        videos += [] if names else [place]
+        for name in names:
+            job = jobs.setdefault(name, Job(root / name, root / name, name))
+            if _resolved(job.store) != _resolved(root / name):
+                raise UsageError(f"{job.store} and {root / name} have the same name, so their results would collide")
+    return videos, [job for name, job in jobs.items() if in_shard(name.removesuffix(SUFFIX))]
+
+
+def _shard_test(shard: tuple[int, int]) -> Callable[[str], bool]:
+    index, count = shard
+    if not 0 <= index < count:
+        raise UsageError(f"shard {index}/{count} does not exist: shards count from 0 to N-1")
+    return lambda name: zlib.crc32(os.fsencode(name)) % count == index
 
 
 def videos_in(folder: Path, unreadable: Callable[[Path, OSError], None]) -> list[str]:

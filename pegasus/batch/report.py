@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from pegasus.batch.jobs import Outcome
-from pegasus.locations import is_local
+from pegasus.locations import is_local, list_folder
 from pegasus.store.index import OWN_FOLDER, current_rows, index_row, latest_rows, read_fragments, write_fragment
 from pegasus.store.totals import Totals, span
 
@@ -52,11 +52,21 @@ class Report:
         rows = current_rows(out, [name for name, _, _ in done], latest_rows(read_fragments(out)))
         missing = [each for each, row in zip(done, rows, strict=True) if row is None or each[2] == "encoded"]
         write_fragment(out, (index_row(out, name, record) for name, record, _ in missing))
+        self.save_failures(out, shard)
+
+    def save_failures(self, out: Path, shard: tuple[int, int]) -> None:
         lines = [
             {"video": str(each.job.video), "status": "failed" if each.error else "partial", "cause": each.problem}
             for each in self.problems
         ]
         self.failures_file = write_run_file(out, "failures", shard, lines)
+
+
+def failure_lines(out: Path) -> list[str]:
+    """Of the latest run of every shard."""
+    folder = out / OWN_FOLDER
+    names = [name for name, _ in list_folder(folder) if name.startswith("failures")] if folder.is_dir() else []
+    return [line for name in sorted(names) for line in (folder / name).read_text().splitlines()]
 
 
 def write_run_file(out: Path, name: str, shard: tuple[int, int], rows: list[dict[str, Any]]) -> Path | None:

@@ -7,8 +7,6 @@ from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-import numpy as np
-
 from pegasus.batch.jobs import Job, Outcome
 from pegasus.batch.worker import failure
 from pegasus.errors import ModelError, StoreError, UsageError
@@ -81,8 +79,9 @@ def _rewrite(store: StoreReader, folder: Path, file: HeadsFile, heads: Heads) ->
 
 def _encoded_steps(store: StoreReader, heads: Heads) -> Iterator[EncodedStep]:
     embeddings, used = store.read("embeddings"), 0
-    steps = read_steps(store, store.grid, with_pixels="pixels" in store.record.arrays)
+    steps = read_steps(store, store.grid, store.record.arrays)
     while batch := list(islice(steps, STEPS_AT_ONCE)):
         for step, tokens in zip(batch, apply_heads(heads, batch, embeddings), strict=True):
-            first, used = used, 1 + int(np.max([used - 1, step.keyframe_id, *step.cell_ids, *step.region_ids.ravel()]))
+            ids = [step.keyframe_id, step.overview_id, *step.cell_ids, *step.region_ids.ravel()]
+            first, used = used, max(used, 1 + int(max(ids)))
             yield EncodedStep(step, embeddings[first:used], tokens)

@@ -2,16 +2,13 @@
 
 from __future__ import annotations
 
-import json
-from dataclasses import asdict
 from typing import Any
 
 from pegasus.batch.jobs import Job
 from pegasus.batch.sources import is_same_video, relative_name
-from pegasus.encoder import BUILT_IN_DETECTOR
 from pegasus.errors import StoreError
 from pegasus.settings import Settings
-from pegasus.store.format import Record
+from pegasus.store.format import BUILT_IN_DETECTOR, Record
 from pegasus.store.placing import check_replaceable, existing_record
 from pegasus.store.reader import StoreReader
 from pegasus.tokens.model import Model
@@ -23,7 +20,7 @@ class Resume:
     """With `overwrite`, a store that differs or is damaged is replaced; one that matches is still kept."""
 
     def __init__(self, settings: Settings, model: Model, overwrite: bool, detector: str = BUILT_IN_DETECTOR) -> None:
-        self._settings = _flat(json.loads(json.dumps(asdict(settings))))
+        self._settings = _flat(model.recorded(settings))
         self._backbone = model.fingerprint(settings.tokens)
         self._heads = model.heads_fingerprint
         self._overwrite, self._detector = overwrite, detector

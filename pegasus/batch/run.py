@@ -8,6 +8,8 @@ import time
 from collections.abc import Generator, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, suppress
+from pathlib import Path
+from typing import Any
 
 from tqdm import tqdm
 
@@ -21,6 +23,8 @@ from pegasus.errors import StoreError
 from pegasus.locations import Where, is_local, locate, size_and_time
 from pegasus.recording import Recording
 from pegasus.settings import Settings
+from pegasus.store.format import SUFFIX
+from pegasus.store.index import is_store
 from pegasus.store.placing import work_folder
 from pegasus.tokens.model import Model, default_model
 
@@ -44,6 +48,14 @@ def encode(
     job = Job(locate(video), locate(store), locate(store).name)
     worker.encode(job, worker.model.threads)
     return Recording(job.store)
+
+
+def recording_of(source: Where | Recording, scratch: Path, **encoding: Any) -> Recording:
+    """A store is opened. A video is encoded into the folder `scratch`."""
+    if isinstance(source, Recording):
+        return source
+    place = locate(source)
+    return Recording(place) if is_store(place) else encode(place, scratch / (place.name + SUFFIX), **encoding)
 
 
 def encode_many(

@@ -12,11 +12,16 @@ import time
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import cv2
+import numpy as np
 
 from pegasus.batch.sources import read_through, relative_name
-from pegasus.boundaries import BoundaryDetector, make_detector
+from pegasus.boundaries import BoundaryDetector
+from pegasus.boundaries.natural.predictor import Predictor
+from pegasus.boundaries.natural.sampling import Embed
+from pegasus.detection import Sight, make_detector
 from pegasus.errors import PegasusError, ReadError, VideoError
 from pegasus.locations import is_local, locate, may_pass, size_and_time
 from pegasus.settings import Settings
@@ -35,6 +40,7 @@ class ScanRequest:
     scratch: Path  # a remote video is copied here
     settings: Settings
     threads: int
+    predictor: Predictor | None
     limit_s: float = math.inf  # of the video, when only a sample is wanted
 
 
@@ -50,7 +56,7 @@ class Scanned:
 Message = Shot | float | Scanned
 
 
-def scan(request: ScanRequest, detector: BoundaryDetector | None = None) -> Iterator[Message]:
+def scan(request: ScanRequest, embed: Embed, detector: BoundaryDetector | None = None) -> Iterator[Message]:
     """The last message is `Scanned`."""
     location, settings = locate(request.video), request.settings
     local = location if is_local(location) else request.scratch / "video"
@@ -65,10 +71,11 @@ def scan(request: ScanRequest, detector: BoundaryDetector | None = None) -> Iter
         raise failure(f"{location}: cannot be read: {getattr(error, 'strerror', None) or repr(error)}") from error
     source = Source(relative_name(location, locate(request.store)), size_bytes, modified_s, sha256)
     video = Video(local, threads=request.threads)
+    detector = detector or make_detector(settings, Sight(embed, request.predictor))
     try:
         yield from _shots(
             video,
-            Scanner(detector or make_detector(settings.detector), settings.tokens, settings.pixels),
+            Scanner(detector, settings.tokens, pixels=settings.pixels, overviews=settings.embeddings),
             request.limit_s,
         )
     except VideoError as error:
@@ -99,18 +106,27 @@ def serve() -> None:
     replies = os.fdopen(os.dup(sys.stdout.fileno()), "wb")
     os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
     cv2.setNumThreads(1)
-    requests: queue.SimpleQueue[ScanRequest] = queue.SimpleQueue()
+    requests: queue.SimpleQueue[Any] = queue.SimpleQueue()
     threading.Thread(target=_receive, args=(requests,), daemon=True).start()
+
+    def send(message: Message | PegasusError | np.ndarray) -> None:
+        try:
+            pickle.dump(message, replies, pickle.HIGHEST_PROTOCOL)
+            replies.flush()
+        except BrokenPipeError:
+            os._exit(0)
+
+    def embed(image: np.ndarray) -> np.ndarray:
+        """The parent has the model."""
+        send(image)
+        return requests.get()
+
     while True:
-        for message in _answer(requests.get()):
-            try:
-                pickle.dump(message, replies, pickle.HIGHEST_PROTOCOL)
-                replies.flush()
-            except BrokenPipeError:
-                os._exit(0)
+        for message in _answer(requests.get(), embed):
+            send(message)
 
 
-def _receive(requests: queue.SimpleQueue[ScanRequest]) -> None:
+def _receive(requests: queue.SimpleQueue[Any]) -> None:
     """Also ends the process when its parent has gone, even in the middle of a hung decoder."""
     try:
         while True:
@@ -119,9 +135,9 @@ def _receive(requests: queue.SimpleQueue[ScanRequest]) -> None:
         os._exit(0)
 
 
-def _answer(request: ScanRequest) -> Iterator[Message | PegasusError]:
+def _answer(request: ScanRequest, embed: Embed) -> Iterator[Message | PegasusError]:
     try:
-        yield from scan(request)
+        yield from scan(request, embed)
     except PegasusError as error:
         yield error
     except Exception as error:

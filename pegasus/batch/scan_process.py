@@ -11,7 +11,10 @@ import threading
 from collections.abc import Iterator
 from contextlib import suppress
 
+import numpy as np
+
 from pegasus.batch.scan import Message, Scanned, ScanRequest
+from pegasus.boundaries.natural.sampling import Embed
 from pegasus.errors import PegasusError, VideoError
 
 MESSAGES_AHEAD = 16
@@ -32,19 +35,16 @@ class ScanProcess:
             env=environment,
             start_new_session=True,
         )
-        self._messages: queue.Queue[Message | PegasusError | None] = queue.Queue(MESSAGES_AHEAD)
+        self._messages: queue.Queue[Message | PegasusError | np.ndarray | None] = queue.Queue(MESSAGES_AHEAD)
         threading.Thread(target=self._receive, name="pegasus-scan", daemon=True).start()
 
     @property
     def alive(self) -> bool:
         return self._process.poll() is None
 
-    def scan(self, request: ScanRequest, stall_s: float) -> Iterator[Message]:
-        assert self._process.stdin
-        with suppress(BrokenPipeError):  # its death is reported below
-            pickle.dump(request, self._process.stdin)
-            self._process.stdin.flush()
-        message: Message | PegasusError | None = None
+    def scan(self, request: ScanRequest, embed: Embed, stall_s: float) -> Iterator[Message]:
+        self._send(request)
+        message: Message | PegasusError | np.ndarray | None = None
         try:
             while not isinstance(message, Scanned):
                 message = self._messages.get(timeout=stall_s)
@@ -52,12 +52,21 @@ class ScanProcess:
                     raise VideoError(f"{request.video}: the decoder crashed (exit status {self._process.wait()})")
                 if isinstance(message, PegasusError):
                     raise message
-                yield message
+                if isinstance(message, np.ndarray):
+                    self._send(embed(message))
+                else:
+                    yield message
         except queue.Empty:
             raise VideoError(f"{request.video}: the decoder hung: no progress for {stall_s:g} s") from None
         finally:
             if not isinstance(message, Scanned | PegasusError):
                 self.close()
+
+    def _send(self, value: ScanRequest | np.ndarray) -> None:
+        assert self._process.stdin
+        with suppress(BrokenPipeError):  # its death is reported when its next message is due
+            pickle.dump(value, self._process.stdin)
+            self._process.stdin.flush()
 
     def kill(self) -> None:
         """End a scan from another thread."""

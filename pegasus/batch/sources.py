@@ -39,23 +39,26 @@ def read_through(video: Path, copy: Path | None = None) -> Iterator[str]:
     yield digest.hexdigest()
 
 
+def sha256_of(file: Path) -> str:
+    *_, digest = read_through(file)
+    return digest
+
+
 def is_same_video(video: Path, source: Source, at_its_place: bool = True) -> bool:
     """At its recorded place, a file's size and time vouch for it. A copy or a touched file is hashed."""
     size_bytes, modified_s = size_and_time(video)
     if size_bytes != source.size_bytes:
         return False
-    return (at_its_place and modified_s == source.modified_s) or retried(
-        lambda: max(read_through(video))
-    ) == source.sha256
+    return (at_its_place and modified_s == source.modified_s) or retried(lambda: sha256_of(video)) == source.sha256
 
 
-def find_video(store: Path, source: Source | None, video_root: Path | None = None) -> Path:
-    """The checked video of a store. `video_root` is a folder to look in if the videos have moved."""
+def find_video(store: Path, source: Source | None, moved_to: Path | None = None) -> Path:
+    """The checked video of a store. `moved_to` is the file, or a folder to look in, if it has moved."""
     if source is None:
         raise VideoError(f"{store}: it was not made from a file")
     parts = [part for part in source.path.split("/") if part != ".."]
-    places = [video_root.joinpath(*parts[skipped:]) for skipped in range(len(parts))] if video_root else []
+    places = [moved_to.joinpath(*parts[skipped:]) for skipped in range(len(parts) + 1)] if moved_to else []
     for video in [*places, store.parent / source.path]:
         if video.is_file() and is_same_video(video, source):
             return video
-    raise VideoError(f"{store}: its video {source.path} has moved or changed; name its folder with --video-root")
+    raise VideoError(f"{store}: its video {source.path} has moved or changed; name it or its folder with --video")

@@ -13,6 +13,7 @@ from pegasus.batch.resume import Resume
 from pegasus.batch.scan import Message, Scanned, ScanRequest, scan
 from pegasus.batch.scan_process import ScanProcess
 from pegasus.boundaries import BoundaryDetector
+from pegasus.detection import Sight
 from pegasus.encoder import detector_name, provenance
 from pegasus.errors import ModelError, PegasusError, ReadError, StoreError, UsageError
 from pegasus.locations import retried
@@ -45,7 +46,7 @@ class Worker:
             raise UsageError("with no heads and no embeddings, a store would hold nothing")
         self.settings, self.model, self.overwrite, self.stall_s = settings, model, overwrite, stall_s
         self.resume = Resume(settings, model, overwrite, detector_name(detector))
-        self._detector, self._limit_s = detector, limit_s
+        self._detector, self._limit_s, self._sight = detector, limit_s, Sight.of(model, settings)
         self._isolate = isolate and detector is None  # a user's object stays in their process
         self._lock = threading.Lock()
         self._idle: list[ScanProcess] = []
@@ -82,7 +83,9 @@ class Worker:
         with claim(job.store, lambda: self._closed) as scratch:
             if record := self.resume.finished(job):
                 return Outcome(job, "skipped", record)
-            request = ScanRequest(str(job.video), str(job.store), scratch, self.settings, threads, self._limit_s)
+            request = ScanRequest(
+                str(job.video), str(job.store), scratch, self.settings, threads, self._sight.predictor, self._limit_s
+            )
             with closing(self._scan(request)) as messages:
                 record = self._write(messages, scratch / "store", progress)
             publish(scratch / "store", job.store)
@@ -90,7 +93,7 @@ class Worker:
 
     def _scan(self, request: ScanRequest) -> Generator[Message]:
         if not self._isolate:
-            yield from scan(request, self._detector)
+            yield from scan(request, self._sight.embed, self._detector)
             return
         with self._lock:
             if self._closed:
@@ -99,7 +102,7 @@ class Worker:
             process = self._idle.pop() if self._idle else ScanProcess()
             self._busy.add(process)
         try:
-            yield from process.scan(request, self.stall_s)
+            yield from process.scan(request, self._sight.embed, self.stall_s)
         finally:
             with self._lock:
                 self._busy.remove(process)

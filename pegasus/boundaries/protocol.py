@@ -34,6 +34,8 @@ class Event:
     score: float = 0.0  # the strength of its strongest frame, on the detector's own scale
     # The `Moment`s since the event before, if the detector keeps them.
     trace: np.ndarray | None = field(default=None, repr=False, compare=False)
+    # In the natural domain, the backbone's embeddings since the event before, pooled towards this one.
+    embedding: np.ndarray | None = field(default=None, repr=False, compare=False)
 
 
 @runtime_checkable

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Literal, get_args
 
@@ -16,6 +17,12 @@ RANGES = {
     "piece_s": (0.5, 3600),
     "lookahead_s": (0, 10),
 }
+
+
+def check_ranges(settings: object, ranges: Mapping[str, tuple[float, float]]) -> None:
+    for name, (low, high) in ranges.items():
+        if not low <= getattr(settings, name) <= high:
+            raise ValueError(f"{name} must be from {low} to {high}, not {getattr(settings, name)}")
 
 
 @dataclass(frozen=True)
@@ -33,8 +40,6 @@ class DetectorSettings:
     def __post_init__(self) -> None:
         if self.score not in get_args(Score):
             raise ValueError(f"score must be one of {', '.join(get_args(Score))}, not {self.score!r}")
-        for name, (low, high) in RANGES.items():
-            if not low <= getattr(self, name) <= high:
-                raise ValueError(f"{name} must be from {low} to {high}, not {getattr(self, name)}")
+        check_ranges(self, RANGES)
         if self.score_floor > self.score_ceiling:
             raise ValueError(f"score_floor ({self.score_floor}) must not exceed score_ceiling ({self.score_ceiling})")

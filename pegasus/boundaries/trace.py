@@ -19,7 +19,7 @@ class Moment(NamedTuple):
     threshold: float
     pointer_x: float = nan
     pointer_y: float = nan
-    # The strongest change that counts towards an event:
+    # The keystroke, or else the strongest change that counts towards an event:
     x0: float = nan
     y0: float = nan
     x1: float = nan

@@ -13,15 +13,13 @@ import pyarrow.compute
 from pegasus.errors import NotAStoreError, StoreError
 from pegasus.store.index import Index, find_stores, read_index
 from pegasus.store.reader import StoreReader
-from pegasus.store.totals import Totals
 
 
 def describe(location: Path) -> tuple[dict[str, Any], list[StoreError]]:
     """The facts, as plain values, and an error for each store in a folder that cannot be opened."""
     index = nonempty_index(location)
-    summed = ("duration_s", "events", "tokens_full", "tokens_compact", "cuts", "partial")
-    sums = {name: pyarrow.compute.sum(index.table[name]).as_py() for name in summed}
-    totals = Totals(len(index.table), *(sums[name] for name in summed[:4]))
+    sums = {name: pyarrow.compute.sum(index.table[name]).as_py() for name in ("cuts", "partial")}
+    totals = index.totals
     facts = asdict(totals) | {
         name: round(getattr(totals, name), 1) for name in ("compression_full", "compression_compact")
     }

@@ -15,8 +15,9 @@ from pegasus.tokens.positions import Basis
 
 FORMAT_VERSION = 1
 SUFFIX = ".zarr"
+BUILT_IN_DETECTOR = "pegasus"
 RECORD_NAME = "zarr.json"
-ARRAY_NAMES = ("steps", "rows", "trace", "tokens", "deltas", "basis", "embeddings", "pixels")
+ARRAY_NAMES = ("steps", "rows", "trace", "tokens", "deltas", "basis", "embeddings", "pooled", "pixels")
 MAX_RECORD_BYTES = 16 << 20
 MAX_EMBEDDING_WIDTH = 8192
 MAX_SIDE_PX = 32_768

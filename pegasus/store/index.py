@@ -22,6 +22,7 @@ import pyarrow.parquet as parquet
 from pegasus.errors import NotAStoreError, StoreError
 from pegasus.locations import is_local, list_folder, retried, walk
 from pegasus.store.format import RECORD_NAME, SUFFIX, Record, read_record
+from pegasus.store.totals import Totals
 
 OWN_FOLDER = "_pegasus"
 SCHEMA = pa.schema(
@@ -47,6 +48,11 @@ class Index:
     def names(self) -> list[str]:
         return list(map(_from_text, self.table["path"].to_pylist()))
 
+    @property
+    def totals(self) -> Totals:
+        columns = ("duration_s", "events", "tokens_full", "tokens_compact")
+        return Totals(len(self.table), *(self.table[name].to_numpy().sum().item() for name in columns))
+
     def store(self, row: int) -> Path:
         return self.root / _from_text(self.table["path"][row].as_py())
 
@@ -69,9 +75,14 @@ def index_row(root: Path, name: str, record: Record) -> dict[str, Any]:
     }
 
 
+def is_store(location: Path) -> bool:
+    """By its name or its record, so that a damaged one counts."""
+    return location.name.endswith(SUFFIX) or (location / RECORD_NAME).exists()
+
+
 def find_stores(location: Path) -> tuple[Path, list[str]]:
     """A folder, and the paths within it of the stores at or under `location`."""
-    if location.name.endswith(SUFFIX) or (location / RECORD_NAME).exists():
+    if is_store(location):
         location = location if location.name else location.absolute()
         return location.parent, [location.name]
     if not location.is_dir():

@@ -9,7 +9,7 @@ import numpy as np
 
 from pegasus.errors import StoreError
 from pegasus.store.reader import StoreReader
-from pegasus.store.tables import named, pixel_packets
+from pegasus.store.tables import named, pixel_packets, settled_s
 from pegasus.video.picture import Picture
 from pegasus.video.sampling import TIME_SLACK_S
 from pegasus.video.settled import decode_settled
@@ -34,8 +34,7 @@ def settled_picture(store: StoreReader, time_s: float) -> Picture:
 def settled_times_s(store: StoreReader) -> list[float]:
     """The times of the frames that the pixel layer was made from, in its order."""
     steps = _steps(store)
-    last_s = np.where(np.isnan(steps["after_s"]), steps["time_s"], steps["after_s"])
-    times_s = np.column_stack([steps["before_s"], last_s])
+    times_s = np.column_stack([steps["before_s"], settled_s(steps)])
     return times_s[~np.isnan(times_s)].tolist()
 
 

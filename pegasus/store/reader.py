@@ -6,6 +6,7 @@ Chunks are fetched directly: the Zarr library would read a missing one as zeros,
 from __future__ import annotations
 
 import json
+import os
 import zlib
 from functools import cached_property
 from pathlib import Path
@@ -24,7 +25,9 @@ from pegasus.tokens.settings import MAX_CELLS
 
 
 class StoreReader:
-    def __init__(self, path: Path) -> None:
+    """Reading relies on the commit record alone. With `thorough`, the arrays' own metadata must agree with it."""
+
+    def __init__(self, path: Path, thorough: bool = True) -> None:
         self.path = path
         self.record = read_record(path)
         try:
@@ -37,7 +40,13 @@ class StoreReader:
         self._specs = array_specs(grid, self.record.backbone.width)
         self._latest: dict[str, tuple[int, np.ndarray]] = {}  # the chunk last read from each array
         for name in dict.fromkeys(["steps", "rows", "trace", *self.record.arrays]):
-            self._check_metadata(name)
+            if name not in self._specs or name not in self.record.arrays:
+                raise self._damaged(f"its list of arrays is wrong about `{name}`")
+            extent = self.record.arrays[name]
+            if -(-extent.rows // self._specs[name].chunk_rows) != len(extent.crc32):
+                raise self._damaged(f"`{name}` claims a shape that its checksums do not bear out")
+            if thorough:
+                self._check_metadata(name)
 
     @cached_property
     def basis(self) -> Basis:
@@ -56,6 +65,11 @@ class StoreReader:
             for first in range(start - start % spec.chunk_rows, stop, spec.chunk_rows)
         ]
         return parts[0] if len(parts) == 1 else np.concatenate([np.empty((0, *spec.row_shape), spec.dtype), *parts])
+
+    def take(self, name: str, rows: np.ndarray) -> np.ndarray:
+        """Some rows, in rising order."""
+        runs = np.split(rows, 1 + np.flatnonzero(np.diff(rows // self._specs[name].chunk_rows)))
+        return np.concatenate([self.read(name, run[0], run[-1] + 1)[run - run[0]] for run in runs])
 
     def verify(self) -> None:
         for name, extent in self.record.arrays.items():
@@ -81,8 +95,6 @@ class StoreReader:
         return chunk
 
     def _check_metadata(self, name: str) -> None:
-        if name not in self._specs or name not in self.record.arrays:
-            raise self._damaged(f"its list of arrays is wrong about `{name}`")
         spec, extent = self._specs[name], self.record.arrays[name]
         try:
             metadata = json.loads(self._file(f"{name}/{RECORD_NAME}", MAX_RECORD_BYTES))
@@ -92,16 +104,17 @@ class StoreReader:
             agrees &= metadata["data_type"] == np.dtype(spec.dtype).name and tuple(row_shape) == spec.row_shape
         except (ValueError, KeyError, TypeError, RecursionError) as error:
             raise self._damaged(f"{name}/{RECORD_NAME} cannot be read") from error
-        chunks = -(-extent.rows // spec.chunk_rows)
-        if not agrees or chunk_shape != [spec.chunk_rows, *row_shape] or chunks != len(extent.crc32):
+        if not agrees or chunk_shape != [spec.chunk_rows, *row_shape]:
             raise self._damaged(f"`{name}` claims a shape or type that its commit record does not bear out")
 
     def _file(self, key: str, max_bytes: int) -> bytes:
-        file = self.path / key
         try:
-            if is_local(file) and file.stat().st_size > max_bytes:
-                raise self._damaged(f"{key} is far larger than it can be")
-            return file.read_bytes() if is_local(file) else retried(file.read_bytes)
+            if not is_local(self.path):
+                return retried((self.path / key).read_bytes)
+            with open(f"{self.path}/{key}", "rb", buffering=0) as file:  # noqa: PTH123 (a Path costs more than the read)
+                if os.fstat(file.fileno()).st_size > max_bytes:
+                    raise self._damaged(f"{key} is far larger than it can be")
+                return file.readall()
         except FileNotFoundError as error:
             raise self._damaged(f"{key} is missing") from error
         except OSError as error:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from dataclasses import replace
 from itertools import pairwise
 from typing import Protocol
@@ -12,7 +12,7 @@ import numpy as np
 
 from pegasus.boundaries.protocol import FLAGS
 from pegasus.boundaries.regions import MAX_BOXES
-from pegasus.boundaries.trace import TRACE_DTYPE
+from pegasus.boundaries.trace import TRACE_DTYPE, Moment
 from pegasus.geometry import Box
 from pegasus.store.format import ArraySpec
 from pegasus.tokens.grid import Grid
@@ -25,7 +25,7 @@ BLOCK_TOKENS = 1024  # a block ends after the step that brings it to this many
 # The columns of `steps`. Those of an event are NaN in other steps.
 STEP_COLUMNS = (
     *("time_s", "event", "end_s", "before_s", "after_s", "pointer_x", "pointer_y", "flags", "continuing", "score"),
-    *("trace_end", "pixels_key", "pixels_start", "pixels_after", "pixels_end"),
+    *("trace_end", "overview", "pixels_key", "pixels_start", "pixels_after", "pixels_end"),
     *(f"box{index}_{corner}" for index in range(MAX_BOXES) for corner in Box._fields),
 )
 STEP_DTYPE = np.dtype([(name, "<f8") for name in STEP_COLUMNS])
@@ -43,14 +43,16 @@ class Tables(Protocol):
 
 
 def array_specs(grid: Grid, embedding_width: int) -> dict[str, ArraySpec]:
+    """Chunks are about as large as a training window needs, since each is read and checked whole."""
     return {
-        "steps": ArraySpec("<f8", (len(STEP_COLUMNS),), 2048),
-        "rows": ArraySpec("<i4", (2, len(grid) - KEYFRAME_SLOT), 2048),
-        "trace": ArraySpec("<f4", (len(TRACE_DTYPE),), 8192),
-        "tokens": ArraySpec("<f2", (TOKEN_WIDTH,), 2048),
-        "deltas": ArraySpec("<f2", (DELTA_WIDTH,), 2048),
+        "steps": ArraySpec("<f8", (len(STEP_COLUMNS),), 256),
+        "rows": ArraySpec("<i4", (2, len(grid) - KEYFRAME_SLOT), 256),
+        "trace": ArraySpec("<f4", (len(Moment._fields),), 4096),
+        "tokens": ArraySpec("<f2", (TOKEN_WIDTH,), 512),
+        "deltas": ArraySpec("<f2", (DELTA_WIDTH,), 256),
         "basis": ArraySpec("<f2", (TOKEN_WIDTH,), Basis.ROWS),
-        "embeddings": ArraySpec("<f2", (embedding_width,), 8192),
+        "embeddings": ArraySpec("<f2", (embedding_width,), 1024),
+        "pooled": ArraySpec("<f2", (embedding_width,), 256),
         "pixels": ArraySpec("u1", (), 8 << 20),
     }
 
@@ -69,8 +71,10 @@ class RowMaker:
         rows[0, EMBEDDING_ROWS] = [*step.cell_ids, step.keyframe_id, *step.region_ids.ravel()]
         new = {"rows": rows, "embeddings": encoded.embeddings}
         if step.event and step.event.trace is not None:
-            new["trace"] = step.event.trace.view("<f4").reshape(-1, len(TRACE_DTYPE))
+            new["trace"] = step.event.trace.view("<f4").reshape(-1, len(Moment._fields))
             self._moments += len(new["trace"])
+        if step.event and step.event.embedding is not None:
+            new["pooled"] = step.event.embedding[None].astype(np.float16)
         new["steps"] = self._step_row(step)
         if encoded.tokens:
             new |= self._token_rows(step, encoded.tokens, rows[0, TOKEN_ROWS])
@@ -96,6 +100,7 @@ class RowMaker:
 
     def _step_row(self, step: Step) -> np.ndarray:
         values: dict[str, float] = {"time_s": step.time_s, "event": NONE, "trace_end": self._moments}
+        values["overview"] = step.overview_id
         if event := step.event:
             values |= {name: getattr(event, name) for name in ("end_s", "before_s", "after_s", "continuing", "score")}
             values |= {"event": self._events, "flags": sum(1 << FLAGS.index(flag) for flag in set(event.flags))}
@@ -113,6 +118,11 @@ class RowMaker:
 def named(steps: np.ndarray) -> np.ndarray:
     """Rows of `steps` with their columns by name."""
     return steps.view(STEP_DTYPE)[:, 0]
+
+
+def settled_s(steps: np.ndarray) -> np.ndarray:
+    """For named steps, when the screen was as each one leaves it."""
+    return np.where(np.isnan(steps["after_s"]), steps["time_s"], steps["after_s"])
 
 
 def step_boxes(steps: np.ndarray) -> np.ndarray:
@@ -147,12 +157,16 @@ def pixel_packets(tables: Tables, steps: np.ndarray, end: float = math.inf) -> I
     return (tables.read("pixels", start, stop).tobytes() for start, stop in pairwise(edges[edges <= end].tolist()))
 
 
-def read_steps(tables: Tables, grid: Grid, with_pixels: bool = False) -> Iterator[Step]:
+def read_steps(tables: Tables, grid: Grid, arrays: Container[str] = ()) -> Iterator[Step]:
+    """`arrays` names the optional ones to read too."""
     steps, ids = tables.read("steps"), tables.read("rows")[:, EMBEDDING_ROWS]
     traces = np.split(read_trace(tables), named(steps)["trace_end"][:-1].astype(int))
     for row, event, slots, trace in zip(named(steps), read_events(steps), ids, traces, strict=True):
         event, pixels = event and replace(event, trace=trace), None
-        if with_pixels:
+        if event and "pooled" in arrays:
+            event = replace(event, embedding=tables.read("pooled", int(row["event"]), int(row["event"]) + 1)[0])
+        if "pixels" in arrays:
             pixels = SettledPackets(tuple(pixel_packets(tables, row)), bool(row["pixels_key"]))
         region_ids = slots[REGION_SLOTS].reshape(-1, 2)
-        yield Step(float(row["time_s"]), event, grid, slots[: len(grid)], region_ids, int(slots[KEYFRAME_SLOT]), pixels)
+        whole_ids = int(slots[KEYFRAME_SLOT]), int(row["overview"])
+        yield Step(float(row["time_s"]), event, grid, slots[: len(grid)], region_ids, *whole_ids, pixels)

@@ -11,6 +11,7 @@ import zarr
 from zarr.codecs import ZstdCodec
 
 from pegasus.store.format import (
+    BUILT_IN_DETECTOR,
     RECORD_NAME,
     ArraySpec,
     Counts,
@@ -41,6 +42,7 @@ class StoreWriter:
         self._tables: dict[str, list[np.ndarray]] = {"steps": [], "rows": []}  # small, and needed to count tokens
         names = ["steps", "rows", "trace", *(("tokens", "deltas", "basis") if provenance.basis else ())]
         names += [name for name in ("embeddings", "pixels") if provenance.settings[name]]
+        names += ["pooled"] * (provenance.settings["domain"] == "natural" and provenance.detector == BUILT_IN_DETECTOR)
         specs = array_specs(grid, provenance.backbone.width)
         self._arrays = {name: _GrowingArray(folder / name, specs[name]) for name in names}
         if provenance.basis:

@@ -31,7 +31,7 @@ class Backbone:
     def __init__(
         self, files: ModelFiles, device: str | None = None, precision: str | None = None, threads: int = 1
     ) -> None:
-        self.device = _choose_device(device)
+        self.device = choose_device(device)
         self.precision = _choose_precision(self.device, precision)
         self._dtype = DTYPES[self.precision]
         self._name = files.name
@@ -79,7 +79,7 @@ def _load_tower(files: ModelFiles) -> tuple[torch.nn.Module, int | None]:
     return tower.eval().requires_grad_(False), None if any_size else vision["image_size"]
 
 
-def _choose_device(name: str | None) -> torch.device:
+def choose_device(name: str | None) -> torch.device:
     accelerator = torch.accelerator.current_accelerator(check_available=True)
     try:
         device = torch.device(name or accelerator or "cpu")
@@ -89,6 +89,10 @@ def _choose_device(name: str | None) -> torch.device:
     if device.type != "cpu" and not present:
         raise UsageError(f"this machine has no {device} device")
     return device
+
+
+def has_fast_bfloat16(device: torch.device) -> bool:
+    return bool(torch.cpu.get_capabilities().get("avx512_bf16")) if device.type == "cpu" else device.type == "cuda"
 
 
 def _choose_precision(device: torch.device, name: str | None) -> str:

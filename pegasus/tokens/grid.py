@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass
-from functools import cached_property
+from functools import lru_cache
 
 import numpy as np
 
@@ -50,13 +50,10 @@ class Grid:
     def frame(self) -> Box:
         return Box(0, 0, self.width, self.height)
 
-    @cached_property
+    @property
     def cells(self) -> np.ndarray:
         """(cells, 4) boxes."""
-        xs = np.rint(np.linspace(0, self.width, self.columns + 1))
-        ys = np.rint(np.linspace(0, self.height, self.rows + 1))
-        corners = [*np.meshgrid(xs[:-1], ys[:-1]), *np.meshgrid(xs[1:], ys[1:])]
-        return np.stack(corners, axis=-1).reshape(-1, 4).astype(np.int32)
+        return _cells(self.width, self.height, self.columns, self.rows)
 
     def images(self, picture: Picture) -> np.ndarray:
         """(cells, cell_px, cell_px, 3) uint8 RGB."""
@@ -92,11 +89,21 @@ class Grid:
         # Few boxes are both as large as a cell and this detailed, so only those are set against every cell.
         cell_sides = _sides(self.cells)
         able = np.nonzero(np.all((_sides(boxes) >= cell_sides.min(0)) & (coarsest_px <= cell_sides.max(0)), axis=-1))
-        chosen = boxes[able][:, None]
+        covered, chosen = np.zeros((*boxes.shape[:-2], len(self)), bool), boxes[able][:, None]
+        if not len(chosen):
+            return covered
         holds = (chosen[..., :2] <= self.cells[:, :2]) & (chosen[..., 2:] >= self.cells[:, 2:])
-        covered = np.zeros((*boxes.shape[:-2], len(self)), bool)
         np.logical_or.at(covered, able[:-1], np.all(holds & (coarsest_px[able][:, None] <= cell_sides), axis=-1))
         return covered
+
+
+@lru_cache
+def _cells(width: int, height: int, columns: int, rows: int) -> np.ndarray:
+    xs, ys = np.rint(np.linspace(0, width, columns + 1)), np.rint(np.linspace(0, height, rows + 1))
+    corners = [*np.meshgrid(xs[:-1], ys[:-1]), *np.meshgrid(xs[1:], ys[1:])]
+    cells = np.stack(corners, axis=-1).reshape(-1, 4).astype(np.int32)
+    cells.flags.writeable = False
+    return cells
 
 
 def _sides(boxes: np.ndarray) -> np.ndarray:

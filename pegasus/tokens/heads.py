@@ -60,8 +60,7 @@ def _manner(step: Step) -> list[float]:
     timing = [1 - math.exp(-max(duration_s, 0) / scale_s) for scale_s in (0.05, 0.3, 1.5)]
     if not event.pointer or not event.boxes:
         return [*timing, len(event.boxes) / 4, 0, 0, 0, 0]
-    x, y = event.pointer
-    gap_px = min(math.hypot(max(box.x0 - x, x - box.x1, 0), max(box.y0 - y, y - box.y1, 0)) for box in event.boxes)
+    gap_px = min(box.gap_to(event.pointer) for box in event.boxes)
     corner_px = min(math.dist(event.pointer, box[:2]) for box in event.boxes)
     nearness = [math.exp(-gap_px / 10), math.exp(-gap_px / 100), math.exp(-corner_px / 20)]
     return [*timing, len(event.boxes) / 4, 1, *nearness]

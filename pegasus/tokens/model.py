@@ -8,12 +8,15 @@ import threading
 from dataclasses import dataclass
 from functools import cache, cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
+import numpy as np
 from safetensors import SafetensorError, safe_open
 
+from pegasus.boundaries.natural.predictor import Predictor
 from pegasus.cores import usable_cores
 from pegasus.errors import ModelError
+from pegasus.settings import Settings
 from pegasus.tokens.embedder import Embedder
 from pegasus.tokens.model_files import find_model
 from pegasus.tokens.settings import TokenSettings
@@ -66,6 +69,7 @@ class Model:
         backbone: str | os.PathLike[str] | None = None,
         *,
         heads: str | os.PathLike[str] | None = None,
+        predictor: str | os.PathLike[str] | None = None,
         device: str | None = None,
         precision: str | None = None,
         threads: int | None = None,
@@ -74,6 +78,7 @@ class Model:
         self.heads_file = None if heads == NO_HEADS else HeadsFile.find(heads)
         self.heads_fingerprint = self.heads_file.fingerprint if self.heads_file else None
         self.device, self.precision, self.threads = device, precision, threads or usable_cores()
+        self.predictor_path = predictor
         self._lock = threading.Lock()
         self._embedder: tuple[int, Embedder] | None = None  # with the process that its threads live in
 
@@ -85,12 +90,35 @@ class Model:
             self.heads_file.check(fingerprint)
         return fingerprint
 
+    def predictor_for(self, settings: Settings) -> Predictor | None:
+        """The natural detector's predictor, if these settings use one. One trained for other embeddings is refused."""
+        if settings.domain != "natural" or not settings.natural.prediction_weight:
+            return None
+        self._predictor.check(self.frame_fingerprint(settings))
+        return self._predictor
+
+    def frame_fingerprint(self, settings: Settings) -> str:
+        return f"{self.files.digest}-frame{settings.natural.input_px}"
+
+    def recorded(self, settings: Settings) -> dict[str, Any]:
+        """The settings as a store records them, with the predictor's fingerprint."""
+        predictor = self.predictor_for(settings)
+        return settings.in_use() | ({"predictor": predictor.fingerprint} if predictor else {})
+
+    @cached_property
+    def _predictor(self) -> Predictor:
+        return Predictor.find(self.predictor_path)
+
     @property
     def embedder(self) -> Embedder:
         with self._lock:
             if self._embedder is None or self._embedder[0] != os.getpid():
                 self._embedder = os.getpid(), Embedder(self.files, self.device, self.precision, self.threads)
             return self._embedder[1]
+
+    def embed_image(self, image: np.ndarray) -> np.ndarray:
+        """One (side, side, 3) uint8 RGB image, at once, to float32."""
+        return self.embedder.embed([image])[0].astype(np.float32)
 
     @cached_property
     def heads(self) -> Heads | None:

@@ -25,6 +25,14 @@ class ModelFiles:
     digest: str
     width: int  # of its embeddings
 
+    def file(self, name: str) -> Path:
+        """Another of the model's files."""
+        if not Path(self.origin).is_dir():
+            return _from_hub(self.origin, name)
+        if not Path(self.origin, name).is_file():
+            raise ModelError(f"{self.origin}: it has no {name}; copy that from the model's Hugging Face page")
+        return Path(self.origin, name)
+
 
 def find_model(model: str | os.PathLike[str] | None = None) -> ModelFiles:
     """`model` is a folder or a hub name. The default is `$PEGASUS_MODEL`, or else SigLIP."""
@@ -51,8 +59,8 @@ def _from_hub(repository: str, name: str) -> Path:
     except Exception as error:  # the hub's client raises its HTTP library's errors as well as its own
         raise ModelError(
             f"{repository}: not a folder, and it could not be downloaded ({type(error).__name__}). Connect once, or "
-            f"copy {CONFIG_NAME} and {WEIGHTS_NAME} from its Hugging Face page into a folder and name that with "
-            "--model or PEGASUS_MODEL"
+            f"copy {', '.join(dict.fromkeys([CONFIG_NAME, WEIGHTS_NAME, name]))} from its Hugging Face page into a "
+            "folder and name that with --model or PEGASUS_MODEL"
         ) from error
 
 

@@ -14,6 +14,7 @@ from pegasus.geometry import Box
 from pegasus.tokens.cache import BESIDE_LARGE_CHANGE, ELSEWHERE, IN_EVENT, ImageCache
 from pegasus.tokens.grid import Grid
 from pegasus.tokens.idle import IdleKeyframes
+from pegasus.tokens.overviews import Overviews
 from pegasus.tokens.settings import TokenSettings
 from pegasus.tokens.steps import NONE, RecordedEvent, Shot, Step, box_array
 from pegasus.video.picture import Frame, Picture
@@ -25,9 +26,12 @@ LARGE_CHANGE_CELLS, LARGE_CHANGE_LEVELS = 5, 40
 class Scanner:
     """Scans one recording. Each method returns the shots that have become final, in order."""
 
-    def __init__(self, detector: BoundaryDetector, settings: TokenSettings, pixels: bool = False) -> None:
+    def __init__(
+        self, detector: BoundaryDetector, settings: TokenSettings, *, pixels: bool = False, overviews: bool = False
+    ) -> None:
         self._detector, self._settings = detector, settings
         self._cache = ImageCache(settings.reuse)
+        self._overviews = Overviews(self._cache) if overviews else None
         self._pixels = SettledWriter() if pixels else None
         self._cells: list[tuple[int, np.ndarray]] = []  # each cell's number, and the pixels embedded under it
         self._latest: Frame | None = None
@@ -113,4 +117,6 @@ class Scanner:
     ) -> Shot:
         cell_ids = np.array([number for number, _ in self._cells])
         pixels = self._pixels.add(pictures) if self._pixels else None
-        return Shot(Step(time_s, event, self._grid, cell_ids, region_ids, keyframe_id, pixels), self._cache.take_new())
+        overview_id = self._overviews.number(pictures[-1], event.boxes if event else ()) if self._overviews else NONE
+        step = Step(time_s, event, self._grid, cell_ids, region_ids, keyframe_id, overview_id, pixels)
+        return Shot(step, self._cache.take_new())

@@ -39,6 +39,7 @@ class Step:
     cell_ids: np.ndarray  # (cells,)
     region_ids: np.ndarray  # (MAX_BOXES, 2): before and after
     keyframe_id: int = NONE
+    overview_id: int = NONE  # of the whole frame, for search
     pixels: SettledPackets | None = field(default=None, repr=False)
 
     @property

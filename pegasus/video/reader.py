@@ -43,7 +43,7 @@ class Video:
         self.duration_s, self.damage, self.size_changes_s = 0.0, None, []
         try:
             with self._open() as container:
-                yield from self._frames(container, self._choose_stream(container))
+                yield from self._frames(container, choose_stream(container, self.path))
         except av.FFmpegError as error:
             raise VideoError(f"{self.path}: cannot be read as a video: {error.strerror}") from error
 
@@ -65,21 +65,6 @@ class Video:
         self.claimed_duration_s = container.duration / av.time_base if container.duration else None
         return container
 
-    def _choose_stream(self, container: av.container.InputContainer) -> av.VideoStream:
-        cover_art = av.stream.Disposition.attached_pic
-        streams = [stream for stream in container.streams.video if not stream.disposition & cover_art]
-        if not streams:
-            raise VideoError(f"{self.path}: the file has no video stream")
-        if not (streams := [stream for stream in streams if stream.codec_context]):
-            raise VideoError(f"{self.path}: there is no decoder for its video codec")
-        stream = max(streams, key=lambda each: each.codec_context.width * each.codec_context.height)
-        self._check_size(stream.codec_context.width, stream.codec_context.height)
-        return stream
-
-    def _check_size(self, width: int, height: int) -> None:
-        if max(width, height) > MAX_SIDE_PX:
-            raise VideoError(f"{self.path}: frames of {width}x{height} exceed the limit of {MAX_SIDE_PX} px a side")
-
     def _frames(self, container: av.container.InputContainer, stream: av.VideoStream) -> Iterator[Frame]:
         clock = _Clock(stream)
         segments = split_segments(self._packets(container, stream), stream, self._skip_idle)
@@ -95,11 +80,11 @@ class Video:
                     quarter_turns = decoded.quarter_turns
                     width = round(decoded.picture.box.width * (stream.sample_aspect_ratio or 1))
                     size = width, decoded.picture.box.height
-                    self._check_size(*size)
+                    _check_size(self.path, *size)
                 elif decoded.picture.box != stored.box:
                     self.size_changes_s.append(time_s)
                 if decoded.picture is not stored:
-                    stored, shown = decoded.picture, _rotated(decoded.picture.resized(*size), quarter_turns)
+                    stored, shown = decoded.picture, rotated(decoded.picture.resized(*size), quarter_turns)
                 yield Frame(time_s, shown)
         if stored is None:
             raise VideoError(f"{self.path}: no frame could be decoded")
@@ -128,6 +113,23 @@ class Video:
             self.damage = f"cut off at {end_s - start_s:.1f} s of {self.claimed_duration_s:.1f} s"
 
 
+def choose_stream(container: av.container.InputContainer, name: object) -> av.VideoStream:
+    cover_art = av.stream.Disposition.attached_pic
+    streams = [stream for stream in container.streams.video if not stream.disposition & cover_art]
+    if not streams:
+        raise VideoError(f"{name}: the file has no video stream")
+    if not (streams := [stream for stream in streams if stream.codec_context]):
+        raise VideoError(f"{name}: there is no decoder for its video codec")
+    stream = max(streams, key=lambda each: each.codec_context.width * each.codec_context.height)
+    _check_size(name, stream.codec_context.width, stream.codec_context.height)
+    return stream
+
+
+def _check_size(name: object, width: int, height: int) -> None:
+    if max(width, height) > MAX_SIDE_PX:
+        raise VideoError(f"{name}: frames of {width}x{height} exceed the limit of {MAX_SIDE_PX} px a side")
+
+
 class _Holes:
     """The Matroska demuxer steps over damage without a word. It shows as bytes and time both going missing."""
 
@@ -142,7 +144,7 @@ class _Holes:
         return packet.pos - end_byte > HOLE_BYTES and gap_s > HOLE_S
 
 
-def _rotated(picture: Picture, quarter_turns: int) -> Picture:
+def rotated(picture: Picture, quarter_turns: int) -> Picture:
     if not quarter_turns:
         return picture
     y, cb, cr = (np.ascontiguousarray(np.rot90(plane, quarter_turns)) for plane in picture.planes)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from pegasus.video.picture import Picture
+from pegasus.video.picture import Frame, Picture
 from pegasus.video.reader import Video
 
 TIME_SLACK_S = 1e-4  # a time that was printed and typed back has been rounded
@@ -13,8 +13,12 @@ TIME_SLACK_S = 1e-4  # a time that was printed and typed back has been rounded
 
 def pictures_at(video: Path, times_s: Iterable[float]) -> Iterator[tuple[float, Picture]]:
     """What is on screen at each distinct time, in time order."""
+    return shown_at(Video(video), times_s)
+
+
+def shown_at(frames: Iterable[Frame], times_s: Iterable[float]) -> Iterator[tuple[float, Picture]]:
     waiting, shown = sorted(set(times_s), reverse=True), None
-    for frame in Video(video):
+    for frame in frames if waiting else ():
         while shown and waiting and waiting[-1] + TIME_SLACK_S < frame.time_s:
             yield waiting.pop(), shown
         if not waiting:

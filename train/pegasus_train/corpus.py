@@ -3,12 +3,17 @@
 from __future__ import annotations
 
 import random
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
+from pegasus.actions.build import build_dataset
+from pegasus.actions.labeller import LabelOptions, TextPolicy
+from pegasus.actions.labels import read_header
+from pegasus.actions.serving import folder_splits, has_labels
+from pegasus.actions.splits import SPLITS, Split
 from pegasus.batch.jobs import plan_jobs
 from pegasus.batch.run import encode_many
-from pegasus.errors import PegasusError, StoreError
+from pegasus.errors import PegasusError, StoreError, UsageError
 from pegasus.settings import Settings
 from pegasus.store.index import find_stores
 from pegasus.store.reader import StoreReader
@@ -30,6 +35,20 @@ def stores_of(folder: Path, work: Path, settings: Settings, make_model: Callable
     stores = sorted(outcome.job.store for outcome in report.outcomes if outcome.record)
     if not stores:
         raise PegasusError(f"{folder}: none of its videos could be encoded")
+    return stores
+
+
+def labelled_stores(
+    folder: Path, work: Path, splits: Sequence[Split] = SPLITS, text: TextPolicy = "none"
+) -> list[Path]:
+    """The stores with labels in a folder from `pegasus dataset`. A folder of videos and logs is built into `work`."""
+    root = folder if has_labels(folder) else work
+    if root is work:
+        build_dataset(folder, work, options=LabelOptions(text), overwrite=True, progress=True)
+    stores = [root / name for name, split in folder_splits(root, find_stores(root)[1]).items() if split in splits]
+    stores = [store for store in stores if (header := read_header(store)) and header.status == "labelled"]
+    if not stores:
+        raise UsageError(f"{folder}: no recording in {' or '.join(splits)} has a usable log")
     return stores
 
 

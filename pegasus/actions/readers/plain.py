@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 import msgspec
+from msgspec.structs import replace
 
 from pegasus.actions.gestures import Gestures
 from pegasus.actions.keys import MODIFIERS, key_name, split_combination
@@ -17,7 +18,7 @@ from pegasus.actions.log import ACTION_TYPES, CLICKS, Action, ActionLog
 from pegasus.actions.readers.text import BAD_VALUE, Number, Size, read_json, read_json_lines, read_text
 from pegasus.errors import LogError
 
-NUMBER_COLUMNS = ("t", "t_end", "x", "y", "x_end", "y_end", "dx", "dy")
+NUMBER_COLUMNS = ("t", "t_end", "x", "y", "x_end", "y_end", "dx", "dy", "confidence")
 COLUMN_ALIASES = {"time": "t", "time_s": "t", "end_s": "t_end", "action": "type"}
 SEPARATORS = ",;\t|"
 MAX_TITLE_LINES = 50
@@ -37,6 +38,9 @@ class _Row(msgspec.Struct):
     key: str | None = None
     modifiers: list[str] | str = ""
     text: str | None = None
+    masked: bool = False
+    visible: bool | None = None
+    confidence: Number | None = None
 
 
 class _Description(msgspec.Struct):
@@ -57,7 +61,7 @@ def read_plain(path: Path, description: Path | None) -> ActionLog:
             row = msgspec.convert(given, _Row, strict=False)
             times_s += [row.t, row.t if row.t_end is None else row.t_end]
             if action := _action(row):
-                gestures.add(action)
+                gestures.add(replace(action, visible=row.visible, confidence=row.confidence))
         except (*BAD_VALUE, ValueError) as error:
             raise LogError(f"{path}, line {line}: {error}") from None
     if not times_s:
@@ -79,6 +83,8 @@ def _action(row: _Row) -> Action | None:
     known = next((each for each in ACTION_TYPES if each.replace("_", "") == kind.replace("_", "")), None)
     if known is None:
         raise ValueError(f"type must be move or one of {', '.join(ACTION_TYPES)}")
+    if known == "type" and row.masked:
+        return Action(known, row.t, end_s, masked=True)
     if missing := [name for name in NEEDS.get(known, ()) if getattr(row, name) is None]:
         raise ValueError(f"a {known} needs {', '.join(missing)}")
     held, key = split_combination(row.key) if known == "key" and row.key else ((), None)

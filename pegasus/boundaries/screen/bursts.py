@@ -13,7 +13,7 @@ from pegasus.boundaries.protocol import Event
 from pegasus.boundaries.regions import cover, merge_boxes
 from pegasus.boundaries.screen.difference import working_picture
 from pegasus.boundaries.screen.edits import edit_flags
-from pegasus.boundaries.screen.runs import has_wrapped, is_fading, is_outcome, typing_advance_px
+from pegasus.boundaries.screen.runs import has_wrapped, is_fading, is_outcome, next_keystroke
 from pegasus.boundaries.screen.steps import STRONG_LEVELS, Blob, Role, Sighting, Step
 from pegasus.boundaries.screen.tracer import Tracer
 from pegasus.boundaries.settings import DetectorSettings
@@ -68,7 +68,7 @@ class Bursts:
         if self._open and self._open.keystrokes and step.time_s - self._open.end_s < BLINK_S:
             # A space shows only as the caret moving on.
             carets = [blob for blob in step.blobs if blob.role is Role.CARET]
-            blobs += [caret for caret in carets if typing_advance_px(self._open.latest, [caret]) > 0]
+            blobs += [caret for caret in carets if next_keystroke(self._open.latest, [caret])]
         if (
             self._open
             and step.pointer
@@ -80,13 +80,13 @@ class Bursts:
         if self._open and not self._carries_on(self._open, step, blobs):
             events += self.flush()
             blobs = [blob for blob in blobs if blob.role is Role.ACTION]
-        keystroke = False
+        keystroke = None
         if blobs:
             if self._open and self._open.after and step.time_s - self._open.start_s >= self._settings.piece_s:
                 events += self._cut(self._open, step.time_s)
             self._open = self._open or self._begin(step, blobs)
-            keystroke = typing_advance_px(self._open.latest, blobs) > 0
-            self._open.keystrokes += keystroke
+            keystroke = next_keystroke(self._open.latest, blobs)
+            self._open.keystrokes += keystroke is not None
             self._extend(self._open, step, blobs)
         self._tracer.add(step, blobs, keystroke)
         if step.frame:
@@ -206,7 +206,7 @@ def _patience(burst: _Burst, step: Step, blobs: list[Blob]) -> float:
     """The share of the longest pause after which these blobs still belong to the burst's action."""
     latest = burst.latest
     wraps = burst.keystrokes >= 8 and has_wrapped(latest, blobs)
-    if typing_advance_px(latest, blobs) > 0 or wraps or is_fading(list(burst.recent), blobs):
+    if next_keystroke(latest, blobs) or wraps or is_fading(list(burst.recent), blobs):
         return 1.0
     if is_outcome(latest, blobs) and burst.end_s - burst.start_s < 0.3:
         return 0.8

@@ -5,12 +5,12 @@ from __future__ import annotations
 from pegasus.boundaries.screen.steps import MAX_LINE_HEIGHT_PX, STRONG_LEVELS, Blob, Role
 
 
-def typing_advance_px(earlier: list[Blob], later: list[Blob]) -> int:
-    """How far the text's end moved on if `later` is the next keystroke after `earlier`; otherwise zero."""
+def next_keystroke(earlier: list[Blob], later: list[Blob]) -> Blob | None:
+    """The blob of `later`, if any, with which a line of text moved on from `earlier`."""
     # A counter in a status bar can move like typing, but then something else is the step's main change.
     least_score = max((blob.score for blob in later), default=0.0) - 1.5
     fresh = [new for new in later if new.score >= least_score and all(_moved(old, new) for old in earlier)]
-    return max((_advance_px(old, new) for old in earlier for new in fresh), default=0)
+    return next((new for new in fresh if any(_advance_px(old, new) for old in earlier)), None)
 
 
 def has_wrapped(earlier: list[Blob], later: list[Blob]) -> bool:

@@ -20,7 +20,7 @@ class Tracer(Trace):
         self._scale = scale
         self._tip: tuple[int, int] | None = None
 
-    def add(self, step: Step, blobs: list[Blob], keystroke: bool) -> None:
+    def add(self, step: Step, blobs: list[Blob], keystroke: Blob | None) -> None:
         """`blobs` are those that count towards an event."""
         last = self.moments[-1] if self.moments else None
         # An event opens a moment of its own, so that its time and its pointer are those of its first frame.
@@ -29,13 +29,13 @@ class Tracer(Trace):
         weak = [blob for blob in step.blobs if -NEAR_MISS < blob.score + offset - step.threshold < 0]
         if not blobs and (within or (tip == self._tip and not weak)):
             return
-        main = max(blobs or weak, key=lambda blob: blob.score, default=None)
+        main = keystroke or max(blobs or weak, key=lambda blob: blob.score, default=None)
         moment = Moment(step.time_s, main.score + offset if main else 0.0, step.threshold)
         if main and blobs:
             x0, y0, x1, y1 = main.box.scaled(self._scale)
             moment = moment._replace(x0=x0, y0=y0, x1=x1, y1=y1, fill=main.pixel_count / main.box.area, ink=_ink(main))
             moment = moment._replace(
-                scroll_px=step.scroll_px * self._scale, keystrokes=keystroke, dragged=step.dragging
+                scroll_px=step.scroll_px * self._scale, keystrokes=keystroke is not None, dragged=step.dragging
             )
         if last and within:
             self.moments[-1] = _joined(last, moment)
@@ -46,7 +46,7 @@ class Tracer(Trace):
 
 
 def _joined(first: Moment, second: Moment) -> Moment:
-    return max(first, second, key=lambda moment: moment.score)._replace(
+    return max(first, second, key=lambda moment: (moment.keystrokes > 0, moment.score))._replace(
         time_s=first.time_s,
         pointer_x=first.pointer_x,
         pointer_y=first.pointer_y,

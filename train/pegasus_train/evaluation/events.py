@@ -11,8 +11,9 @@ from typing import Any
 
 from tqdm import tqdm
 
-from pegasus.boundaries import BoundaryDetector, DetectorSettings, Event, make_detector
+from pegasus.boundaries import BoundaryDetector, DetectorSettings, Event
 from pegasus.boundaries.protocol import join_pieces
+from pegasus.detection import screen_detector
 from pegasus.errors import UsageError, VideoError
 from pegasus.video import Video
 from pegasus_train.evaluation.events_boxes import box_fits, pointer_hits
@@ -69,7 +70,7 @@ def _run(recordings: Sequence[Labelled], candidates: Sequence[DetectorSettings])
     """For each candidate, its matches in each recording. Every video is decoded once for all of them."""
     results: list[list[Matches]] = [[] for _ in candidates]
     for recording in tqdm(recordings, unit="recording", leave=False, disable=None):
-        runs: list[tuple[BoundaryDetector, list[Event]]] = [(make_detector(settings), []) for settings in candidates]
+        runs: list[tuple[BoundaryDetector, list[Event]]] = [(screen_detector(settings), []) for settings in candidates]
         video = Video(recording.video)
         for frame in video:
             for detector, events in runs:

@@ -27,8 +27,15 @@ def has_peer(python: str) -> bool:
         raise UsageError(f"{python}: cannot be run: {error.strerror}") from error
 
 
-def peer_command(python: str, video: Path, *options: str) -> list[str]:
-    return [python, "-m", "scenedetect", "--quiet", "--input", str(video.absolute()), *options, "detect-content"]
+def peer_command(python: str, video: Path, *arguments: str) -> list[str]:
+    return [python, "-m", "scenedetect", "--quiet", "--input", str(video.absolute()), *arguments]
+
+
+def run_peer(python: str, video: Path, *arguments: str) -> None:
+    run = subprocess.run(peer_command(python, video, *arguments), capture_output=True, text=True)
+    if run.returncode:
+        cause = (run.stderr + run.stdout).strip().splitlines() or ["it gave no reason"]
+        raise PegasusError(f"{video}: PySceneDetect failed: {cause[-1]}")
 
 
 def best_peer_matches(python: str, recordings: Sequence[Labelled]) -> Matches:
@@ -44,10 +51,7 @@ def best_peer_matches(python: str, recordings: Sequence[Labelled]) -> Matches:
 def _content_scores(python: str, video: Path) -> list[tuple[float, float]]:
     with tempfile.TemporaryDirectory() as folder:
         stats = Path(folder, "stats.csv")
-        run = subprocess.run(peer_command(python, video, "--stats", str(stats)), capture_output=True, text=True)
-        if run.returncode or not stats.exists():
-            cause = (run.stderr + run.stdout).strip().splitlines() or ["it gave no reason"]
-            raise PegasusError(f"{video}: PySceneDetect failed: {cause[-1]}")
+        run_peer(python, video, "--stats", str(stats), "detect-content")
         rows = csv.DictReader(stats.read_text("utf-8").splitlines())
         return [(_seconds(row["Timecode"]), float(row["content_val"])) for row in rows if row["content_val"] != "None"]
 

@@ -33,7 +33,7 @@ def evaluate_fidelity(
     settings: Settings | None = None,
     gallery_size: int = GALLERY_SIZE,
     baselines: bool = True,
-    video_root: Path | None = None,
+    video: Path | None = None,
 ) -> dict[str, Any]:
     """Score a folder's stores, or else its videos, which are encoded with `settings` into a temporary folder.
 
@@ -45,7 +45,7 @@ def evaluate_fidelity(
         settings = replace(settings or Settings(), embeddings=True, pixels=True)
         stores = stores_of(folder, Path(scratch, "stores"), settings, lambda: model, MAX_RECORDINGS)
         recordings = [
-            _with_video(Recording(path), model, video_root) for path in random.Random(0).sample(stores, len(stores))
+            _with_video(Recording(path), model, video) for path in random.Random(0).sample(stores, len(stores))
         ]
         assert model.heads
         scores = {
@@ -59,11 +59,11 @@ def evaluate_fidelity(
     return msgspec.to_builtins(scores, enc_hook=np.generic.item)
 
 
-def _with_video(recording: Recording, model: Model, video_root: Path | None) -> tuple[Recording, Path]:
+def _with_video(recording: Recording, model: Model, video: Path | None) -> tuple[Recording, Path]:
     record = recording.record
     assert model.heads_file
     if record.heads != model.heads_file.fingerprint:
         raise StoreError(f"{recording.path}: it was made with other heads; name them with --heads, or reproject it")
     if record.backbone.fingerprint != model.fingerprint(msgspec.convert(record.settings, Settings).tokens):
         raise StoreError(f"{recording.path}: it was made with another backbone; name it with --model")
-    return recording, find_video(recording.path, record.source, video_root)
+    return recording, find_video(recording.path, record.source, video)

@@ -12,7 +12,7 @@ from pegasus.tokens.heads import DeltaCoder
 from pegasus.tokens.steps import DELTA_WIDTH
 from pegasus_train.heads.data import Sample
 from pegasus_train.heads.linear import principal_axes, ridge
-from pegasus_train.heads.loop import Schedule, fit
+from pegasus_train.loop import Schedule, fit
 
 SCHEDULE = Schedule(epochs=6, batch_size=256, learning_rate=2e-3, weight_decay=0.05)
 RIDGE_PENALTY = 5.0

@@ -2,14 +2,12 @@
 
 from __future__ import annotations
 
-import shutil
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
 import torch
 
-from pegasus.errors import ModelError, UsageError
 from pegasus.settings import Settings
 from pegasus.tokens.heads import Heads
 from pegasus.tokens.model import NO_HEADS, HeadsFile, Model
@@ -19,6 +17,7 @@ from pegasus_train.heads.data import TrainingSet, load_training_set
 from pegasus_train.heads.delta import fit_delta
 from pegasus_train.heads.linear import principal_axes
 from pegasus_train.heads.summary import fit_summarizer
+from pegasus_train.outputs import check_target, checkpoints_of, work_folder
 
 MAX_EVENTS = 30_000
 FEW_EVENTS = 10  # in a recording; more videos than this would need are not encoded
@@ -46,32 +45,15 @@ def train_heads(
 
     Those videos' stores, and checkpoints, are kept in a folder beside `out`, so that the same call resumes.
     """
-    _check_target(out, overwrite)
-    work = out.with_name(f"{out.name}.work")
+    check_target(out, overwrite, HeadsFile.find, "a set of heads")
     settings = replace(settings or Settings(), embeddings=True, pixels=False)
     make_model = partial(Model, backbone, heads=NO_HEADS, device=device)
-    stores = stores_of(folder, work / "stores", settings, make_model, max(max_events // FEW_EVENTS, 20))
+    stores = stores_of(folder, work_folder(out) / "stores", settings, make_model, max(max_events // FEW_EVENTS, 20))
     data = load_training_set(stores, max_events, seed)
-    checkpoints = work / f"checkpoints-{data.digest}-{seed}"
-    with torch.random.fork_rng(devices=[]):
-        heads = _fit(data, seed, checkpoints)
-    (checkpoints / "heads").write_bytes(heads.to_bytes(data.backbone_fingerprint))
-    (checkpoints / "heads").replace(out)
-    shutil.rmtree(checkpoints)
-    if not any(work.iterdir()):
-        work.rmdir()
+    with torch.random.fork_rng(devices=[]), checkpoints_of(out, f"{data.digest}-{seed}") as checkpoints:
+        (checkpoints / "result").write_bytes(_fit(data, seed, checkpoints).to_bytes(data.backbone_fingerprint))
+        (checkpoints / "result").replace(out)
     return Trained(HeadsFile.find(out), len(data.samples), data.events)
-
-
-def _check_target(out: Path, overwrite: bool) -> None:
-    if not out.exists():
-        return
-    try:
-        HeadsFile.find(out)
-    except ModelError as error:
-        raise UsageError(f"{out}: something other than heads is there; choose another output") from error
-    if not overwrite:
-        raise UsageError(f"{out}: there are heads there already; pass --overwrite to replace them")
 
 
 def _fit(data: TrainingSet, seed: int, checkpoints: Path) -> Heads:

@@ -16,7 +16,7 @@ from pegasus.tokens.heads import CONTEXT_WIDTH, Events, Heads
 from pegasus.tokens.steps import KINDS, NONE, SUMMARIES, TOKEN_WIDTH
 from pegasus_train.heads.data import Sample
 from pegasus_train.heads.linear import principal_axes
-from pegasus_train.heads.loop import Schedule, fit
+from pegasus_train.loop import Schedule, fit
 
 SCHEDULE = Schedule(epochs=12, batch_size=64, learning_rate=2e-3, weight_decay=0.05)
 EVENTS_PER_CONTEXT = 60

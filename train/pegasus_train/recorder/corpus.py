@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import asdict, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -35,16 +36,26 @@ def make_recordings(
 
 def make_recording(folder: Path, recipe: Recipe) -> Path:
     """Write one recording, unless the folder already has all of it, and return the video's path."""
-    targets = [folder / f"{recipe.name}{suffix}" for suffix in SUFFIXES]
-    if not all(target.exists() for target in targets):
-        folder.mkdir(parents=True, exist_ok=True)
-        with TemporaryDirectory(dir=folder, prefix=".unfinished-") as scratch:
-            drafts = [Path(scratch, name) for name in ("video", "meta", "log")]
+    with drafts_of(folder, recipe.name) as drafts:
+        if drafts:
             _record(recipe, *drafts)
-            targets[-1].unlink(missing_ok=True)
-            for draft, target in zip(drafts, targets, strict=True):
-                draft.replace(target)
-    return targets[0]
+    return folder / f"{recipe.name}{SUFFIXES[0]}"
+
+
+@contextmanager
+def drafts_of(folder: Path, name: str) -> Iterator[list[Path]]:
+    """Where to write a recording's video, description and log; nowhere, if the folder has all three."""
+    targets = [folder / f"{name}{suffix}" for suffix in SUFFIXES]
+    if all(target.exists() for target in targets):
+        yield []
+        return
+    folder.mkdir(parents=True, exist_ok=True)
+    with TemporaryDirectory(dir=folder, prefix=".unfinished-") as scratch:
+        drafts = [Path(scratch, name) for name in ("video", "meta", "log")]
+        yield drafts
+        targets[-1].unlink(missing_ok=True)
+        for draft, target in zip(drafts, targets, strict=True):
+            draft.replace(target)
 
 
 def _record(recipe: Recipe, video_path: Path, meta_path: Path, log_path: Path) -> None:

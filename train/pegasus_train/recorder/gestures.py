@@ -109,7 +109,9 @@ def _type(text: str, rng: Random) -> list[Input]:
     median_gap_s = rng.uniform(0.08, 0.19)
     inputs, at_s = [], 0.0
     for character in text:
-        inputs.append(Input(at_s, "character", text=character))
+        inputs.append(
+            Input(at_s, "key", text="Return") if character == "\n" else Input(at_s, "character", text=character)
+        )
         hesitates = character == " " and rng.random() < 0.2
         at_s += rng.uniform(0.25, 0.5) if hesitates else min(0.4, median_gap_s * rng.lognormvariate(0, 0.4))
     return inputs

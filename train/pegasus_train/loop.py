@@ -24,13 +24,18 @@ class Schedule:
 
 
 def fit(
-    module: nn.Module, loss: Callable[[Tensor], Tensor], count: int, schedule: Schedule, seed: int, checkpoint: Path
+    module: nn.Module,
+    loss: Callable[[Tensor], Tensor],
+    count: int,
+    schedule: Schedule,
+    seed: int,
+    checkpoint: Path | None,
 ) -> None:
     """`loss` takes a batch of indices below `count`."""
     parameters = [parameter for parameter in module.parameters() if parameter.requires_grad]
     optimizer = torch.optim.AdamW(parameters, weight_decay=schedule.weight_decay, fused=True)
-    done = _restore(module, optimizer, checkpoint) if checkpoint.exists() else 0
-    for epoch in trange(done, schedule.epochs, desc=checkpoint.stem, leave=False, disable=None):
+    done = _restore(module, optimizer, checkpoint) if checkpoint and checkpoint.exists() else 0
+    for epoch in trange(done, schedule.epochs, desc=type(module).__name__, leave=False, disable=None):
         torch.manual_seed(seed * 100_003 + epoch)
         batches = torch.randperm(count).tensor_split(max(1, count // schedule.batch_size))
         for index, batch in enumerate(batches):
@@ -40,7 +45,8 @@ def fit(
             optimizer.zero_grad()
             loss(batch).backward()
             optimizer.step()
-        _save(module, optimizer, epoch + 1, checkpoint)
+        if checkpoint:
+            _save(module, optimizer, epoch + 1, checkpoint)
 
 
 def _save(module: nn.Module, optimizer: torch.optim.Optimizer, epochs: int, checkpoint: Path) -> None:
@@ -48,7 +54,6 @@ def _save(module: nn.Module, optimizer: torch.optim.Optimizer, epochs: int, chec
     for index, state in optimizer.state_dict()["state"].items():
         tensors |= {f"adam.{index}.{name}": state[name] for name in ADAM_STATE}
     draft = checkpoint.with_suffix(".partial")
-    draft.parent.mkdir(parents=True, exist_ok=True)
     save_file(tensors | {"epochs": torch.tensor(epochs)}, draft)
     draft.replace(checkpoint)
 

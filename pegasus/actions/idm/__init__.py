@@ -1,0 +1,1 @@
+"""The inverse dynamics model (IDM): from a recording's events to the actions that made them."""

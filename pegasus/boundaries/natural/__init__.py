@@ -1,0 +1,1 @@
+"""Event-VStream's detector, for camera and robot video."""

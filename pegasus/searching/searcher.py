@@ -1,0 +1,144 @@
+"""Rank a folder's moments against a phrase or a screenshot."""
+
+from __future__ import annotations
+
+import heapq
+import math
+import os
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import TYPE_CHECKING
+
+import cv2
+import numpy as np
+from PIL import Image
+
+from pegasus.errors import ModelError, PegasusError, StoreError, UsageError
+from pegasus.locations import Where, is_local, locate
+from pegasus.memory import importing_torch
+from pegasus.searching.shards import current_shards
+from pegasus.store.describe import nonempty_index
+from pegasus.store.index import OWN_FOLDER
+from pegasus.store.reader import StoreReader
+from pegasus.store.tables import EMBEDDING_ROWS, named, settled_s
+from pegasus.tokens.model import NO_HEADS, Model
+from pegasus.tokens.overviews import OVERVIEW_PX
+from pegasus.video.picture import Picture
+
+if TYPE_CHECKING:
+    from pegasus.tokens.text_tower import TextTower
+
+COMPARED_STORES = 8  # whose screens are set against a screenshot cell by cell
+SAME_SHAPE = 0.03
+APART_S = 3.0  # closer hits in one recording are one moment
+
+
+@dataclass(frozen=True)
+class Hit:
+    store: Path
+    time_s: float
+    end_s: float  # when that screen gave way
+    score: float  # a cosine; those of phrases and of images are on different scales
+
+
+class Searcher:
+    """Opening one indexes the stores that are new. Keep it for further queries, which then load nothing.
+
+    The index is kept in `index_folder`, by default inside `folder` if that can be written.
+    """
+
+    def __init__(
+        self, folder: Where, *, model: Model | None = None, index_folder: Where | None = None, progress: bool = False
+    ) -> None:
+        place = locate(folder)
+        index, self._model = nonempty_index(place), model or Model(heads=NO_HEADS)
+        for name, backbone in zip(index.names, index.table["backbone"].to_pylist(), strict=True):
+            if not backbone.startswith(self._model.files.digest):
+                raise ModelError(
+                    f"{index.root / name}: it was not encoded with {self._model.files.name}; name its own with --model"
+                )
+        if index_folder is None and index.root == place and is_local(place) and os.access(place, os.W_OK):
+            index_folder = place / OWN_FOLDER / "search"
+        if index_folder is None:
+            self._scratch = TemporaryDirectory(ignore_cleanup_errors=True)
+        self._root = index.root
+        self._shards, problems = current_shards(index, Path(index_folder or self._scratch.name), progress)
+        self.problems: list[StoreError] = index.problems + problems  # of the stores that are left out
+        if not self._shards:
+            raise problems[0]
+
+    def by_text(self, text: str, count: int = 10) -> list[Hit]:
+        if not text.strip():
+            raise UsageError("the phrase to search for is empty")
+        hits: list[Hit] = []
+        for hit in self._nearest(self._text_tower.embed([text])[0], 4 * count):
+            if all(hit.store != other.store or abs(hit.time_s - other.time_s) > APART_S for other in hits):
+                hits.append(hit)
+        return hits[:count]
+
+    def by_image(self, image: Where | np.ndarray, count: int = 10) -> list[Hit]:
+        """`image` is a file or (H, W, 3) uint8 RGB, at any size. A whole screen is matched best."""
+        picture = Picture.of(image if isinstance(image, np.ndarray) else _read_image(locate(image)))
+        overview = self._model.embed_image(picture.rgb((OVERVIEW_PX, OVERVIEW_PX)))
+        rough = self._nearest(overview, max(count, 50 * COMPARED_STORES))
+        stores = map(StoreReader, dict.fromkeys(hit.store for hit in rough))
+        alike = (store for store in stores if _same_shape(store, picture))
+        cells: dict[tuple[int, int, int], np.ndarray] = {}
+        exact: list[Hit] = []
+        for _, store in zip(range(COMPARED_STORES), alike, strict=False):
+            shape = store.grid.columns, store.grid.rows, store.grid.cell_px
+            if shape not in cells:
+                cells[shape] = self._model.embedder.embed(list(store.grid.images(picture))).astype(np.float32)
+            exact += _by_cells(store, cells[shape], count)
+        return heapq.nlargest(count, exact, key=lambda hit: hit.score) or rough[:count]
+
+    def _nearest(self, query: np.ndarray, count: int) -> list[Hit]:
+        rows = heapq.nlargest(
+            count, (row for shard in self._shards for row in shard.nearest(query, count)), key=lambda row: row[0]
+        )
+        return [Hit(self._root / name, time_s, end_s, score) for score, name, time_s, end_s in rows]
+
+    @cached_property
+    def _text_tower(self) -> TextTower:
+        with importing_torch():
+            from pegasus.tokens.text_tower import TextTower
+
+            return TextTower(self._model.files)
+
+
+def search(
+    folder: Where, text: str | None = None, *, image: Where | np.ndarray | None = None, count: int = 10
+) -> list[Hit]:
+    """One query, best hit first. Use a `Searcher` for several."""
+    if (text is None) == (image is None):
+        raise UsageError("give either a phrase or an image to search for")
+    searcher = Searcher(folder)
+    return searcher.by_text(text or "", count) if image is None else searcher.by_image(image, count)
+
+
+def _read_image(path: Path) -> np.ndarray:
+    try:
+        with path.open("rb") as file, Image.open(file, formats=["PNG", "JPEG", "WEBP", "BMP", "GIF", "TIFF"]) as image:
+            return np.asarray(image.convert("RGB"))
+    except (OSError, Image.DecompressionBombError) as error:
+        raise PegasusError(
+            f"{path}: not an image that can be read: {getattr(error, 'strerror', None) or error}"
+        ) from error
+
+
+def _same_shape(store: StoreReader, picture: Picture) -> bool:
+    return abs(math.log(store.grid.width * picture.box.height / (store.grid.height * picture.box.width))) < SAME_SHAPE
+
+
+def _by_cells(store: StoreReader, cells: np.ndarray, count: int) -> Iterator[Hit]:
+    """The store's screens that agree best, place by place. Neighbouring screens often differ in one cell."""
+    steps, ids = named(store.read("steps")), store.read("rows")[:, EMBEDDING_ROWS, : len(cells)]
+    cosines = cv2.multiply(store.read("embeddings"), 1.0, dtype=cv2.CV_32F) @ cells.T
+    changes = np.flatnonzero(np.any(np.diff(ids, axis=0, prepend=-1), axis=1))
+    scores = cosines[ids[changes], np.arange(len(cells))].mean(axis=1)
+    times_s, ends_s = settled_s(steps)[changes], np.append(steps["time_s"][changes[1:]], store.record.duration_s)
+    for best in np.argsort(-scores, kind="stable")[:count]:
+        yield Hit(store.path, float(times_s[best]), float(max(ends_s[best], times_s[best])), float(scores[best]))

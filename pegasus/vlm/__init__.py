@@ -1,0 +1,1 @@
+"""Vision-language models, and the bounded memories that decide what they are shown."""

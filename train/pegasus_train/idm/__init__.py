@@ -1,0 +1,1 @@
+"""Training the inverse dynamics model."""
