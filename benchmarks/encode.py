@@ -19,7 +19,7 @@ import pegasus
 from pegasus.batch.jobs import plan_jobs
 
 FULL_HD = (1920, 1080)
-PAPER_CLIP_S = 75
+PAPER_CLIP_S = 120
 PAPER_RECIPE = (
     """[detector]\nscore = "paper"\n[tokens]\ncell_px = 224\nregion_px = [224]\nkeyframe_px = 224\nreuse = false\n"""
 )

@@ -1,8 +1,9 @@
 """Tiny clips that cost the backbone little, and the comparison of token sequences."""
 
-import av
 import cv2
 import numpy as np
+
+from videos import write_video
 
 SIZE = (320, 192)
 
@@ -22,15 +23,9 @@ def screens(seed=0, changes_s=(1.0, 2.5), seconds=4.0, fps=5, size=SIZE):
 def write_clip(path, frames=None, seed=0):
     path.parent.mkdir(parents=True, exist_ok=True)
     container_format = "matroska" if path.suffix.lower() == ".mkv" else "mp4"
-    with path.open("wb") as file, av.open(file, "w", format=container_format) as container:
-        stream = container.add_stream("libx264", rate=1000, options={"qp": "10", "bf": "0", "g": "5"})
-        for index, (time_s, rgb) in enumerate(frames or screens(seed)):
-            if not index:
-                stream.cctx.height, stream.cctx.width = rgb.shape[:2]
-            frame = av.VideoFrame.from_ndarray(rgb, format="rgb24")
-            frame.pts = round(time_s * 1000)
-            container.mux(stream.encode(frame))
-        container.mux(stream.encode(None))
+    with path.open("wb") as file:
+        options = {"preset": "medium", "crf": "-1", "qp": "10", "bf": "0", "g": "5"}
+        write_video(file, frames or screens(seed), fps=1000, format=container_format, **options)
     return path
 
 

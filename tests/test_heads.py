@@ -9,7 +9,8 @@ import pytest
 import pegasus
 from clips import assert_same_tokens, cosines, files_under, write_clip
 from conftest import SAMPLES
-from pegasus_train.heads import loop, train_heads
+from pegasus_train import loop
+from pegasus_train.heads import train_heads
 
 
 @pytest.fixture(scope="module")

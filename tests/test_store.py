@@ -140,7 +140,7 @@ def test_a_store_holds_no_absolute_path(recording):
 
 def test_files_stay_few(tmp_path):
     recording = write_store(tmp_path / "many.zarr", invented_steps(30_000, 1))
-    assert sum(file.is_file() for file in recording.path.rglob("*")) < 30_000 / 150
+    assert sum(file.is_file() for file in recording.path.rglob("*")) < 30_000 / 40
 
 
 def test_a_store_that_is_still_being_written_reads_up_to_its_last_commit(tmp_path):

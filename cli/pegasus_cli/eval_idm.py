@@ -25,7 +25,7 @@ from pegasus_cli.options import FOLDER, json_option, print_facts, video_option
     help="For --compare.  [default: all]",
 )
 @click.option("--seeds", type=click.IntRange(min=1), default=3, show_default=True, help="For --compare.")
-@click.option("--epochs", type=click.IntRange(min=1), default=10, show_default=True, help="For --compare.")
+@click.option("--epochs", type=click.IntRange(min=1), default=20, show_default=True, help="For --compare.")
 @json_option
 @video_option
 def idm(folder: Path, as_json: bool, compare: Path | None, work: Path | None, **options: Any) -> None:

@@ -16,6 +16,9 @@ from pegasus_cli.options import seed_option
 )
 @click.option("--count", type=click.IntRange(min=1), default=1, show_default=True, help="How many videos.")
 @click.option("--seconds", type=click.FloatRange(min=3), default=60.0, show_default=True, help="Least length of each.")
+@click.option(
+    "--labels", type=click.Path(exists=True, dir_okay=False, path_type=Path), help="The clips' own boundaries."
+)
 @seed_option
 def footage(out: Path, **options: Any) -> None:
     """Splice generated camera shots, and stretches of any CLIPS, into videos with labelled boundaries in OUT."""

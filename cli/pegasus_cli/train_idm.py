@@ -17,7 +17,7 @@ from pegasus_cli.options import FOLDER, device_option, seed_option, weights_opti
     "--split", "splits", type=click.Choice(["train", "validation", "test"]), multiple=True, default=["train"],
     help="Learn from this split; repeat it for more.  [default: train]",
 )  # fmt: skip
-@click.option("--epochs", type=click.IntRange(1, 10_000), default=30, show_default=True)
+@click.option("--epochs", type=click.IntRange(1, 10_000), default=40, show_default=True)
 @click.option("--max-events", type=click.IntRange(min=1), default=300_000, show_default=True, help="Sample this many.")
 @seed_option
 @device_option

@@ -13,6 +13,7 @@ from pegasus.store.format import SUFFIX, Record
 
 PREDICTIONS_VERSION = 1
 PREDICTIONS_SUFFIX = ".predicted.jsonl"
+WHOLE_NUMBERS = ("x", "y", "x_end", "y_end", "dx", "dy")
 
 
 class Origin(msgspec.Struct, frozen=True):
@@ -30,7 +31,8 @@ def predictions_path(store: Path) -> Path:
 
 def action_row(action: Action) -> dict[str, Any]:
     """Every row has a place, which is null for the keyboard."""
-    return dict.fromkeys(("time_s", "end_s", "type", "x", "y", "confidence")) | msgspec.to_builtins(action)
+    row = dict.fromkeys(("time_s", "end_s", "type", "x", "y", "confidence")) | msgspec.to_builtins(action)
+    return row | {name: int(row[name]) for name in WHOLE_NUMBERS if row.get(name) is not None and row[name] % 1 == 0}
 
 
 def encode_predictions(origin: Origin, actions: list[Action]) -> bytes:

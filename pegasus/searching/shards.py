@@ -27,7 +27,7 @@ SHARD_ROWS = 200_000
 EXACT_ROWS = 5_000  # a shard this small is scanned whole
 CANDIDATES = 1_000  # from the quantised index, to be scored exactly
 TRAINING_ROWS = 4_000
-DIMENSIONS_PER_CODE = 4
+DIMENSIONS_PER_CODE = 2
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import threading
+from collections import OrderedDict
 from concurrent.futures import ThreadPoolExecutor
+from typing import Any
 
 import numpy as np
 import torch
@@ -63,20 +65,31 @@ class Backbone:
 
 def _load_tower(files: ModelFiles) -> tuple[torch.nn.Module, int | None]:
     """The tower, and the one input size that it takes if it cannot take any."""
-    from open_clip.model import _build_vision_tower
-
     model = files.config["model_cfg"]
     vision = dict(model["vision_cfg"])
     any_size = str(vision.get("timm_model_name")).startswith("vit_")
     if any_size:
         vision["timm_model_kwargs"] = {"dynamic_img_size": True, "dynamic_img_pad": True}
     # Building the text tower too, or drawing random weights first, would take ten times as long.
-    with torch.device("meta" if any_size else "cpu"):
-        tower = _build_vision_tower(model["embed_dim"], vision, quick_gelu=model.get("quick_gelu", False))
+    tower = _build_tower(model, vision, "meta" if any_size else "cpu")
     with safe_open(files.weights, "pt") as weights:
         names = [name for name in weights.keys() if name.startswith("visual.")]  # noqa: SIM118
         tower.load_state_dict({name.removeprefix("visual."): weights.get_tensor(name) for name in names}, assign=True)
     return tower.eval().requires_grad_(False), None if any_size else vision["image_size"]
+
+
+def _build_tower(model: dict[str, Any], vision: dict[str, Any], device: str) -> torch.nn.Module:
+    if device == "meta" and (vision.get("timm_pool"), vision.get("timm_proj")) == ("map", "none"):
+        import timm  # SigLIP's tower is timm's model alone, and importing open_clip takes up to 1.5 s more
+
+        with torch.device(device):
+            options = {"img_size": vision["image_size"], **vision["timm_model_kwargs"]}
+            trunk = timm.create_model(vision["timm_model_name"], num_classes=0, global_pool="map", **options)
+        return torch.nn.Sequential(OrderedDict(trunk=trunk))
+    from open_clip.model import _build_vision_tower
+
+    with torch.device(device):
+        return _build_vision_tower(model["embed_dim"], vision, quick_gelu=model.get("quick_gelu", False))
 
 
 def choose_device(name: str | None) -> torch.device:

@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 
 from pegasus.boundaries.protocol import FLAGS
 from pegasus.boundaries.regions import MAX_BOXES
+from pegasus.geometry import Box, hull
 from pegasus.tokens.steps import RecordedEvent
 
 # Places that an action may lie at or near. A point is a box with no area.
@@ -30,6 +31,7 @@ CUES = POINTER_CUES | {
     **{"keystrokes": 1, "scrolls": 1, "scroll_px": 40, "first_score": 4, "last_score": 4, "peak_score": 4},
     **{"first_fill": 0.5, "last_fill": 0.5, "first_ink": 0.3, "last_ink": 0.3, "ink": 0.5},
     **dict.fromkeys((*FLAGS, "continuing", "sequel"), 1),
+    **dict.fromkeys(("like_caption", "whole_frame"), 0.3),
 }
 SHAKE_PX = 12  # a pointer's tip shifts by less when the hand shakes or its shape changes
 REST_S = 0.15
@@ -80,7 +82,7 @@ def changes_between(trace: np.ndarray, times_s: np.ndarray, start_s: float, end_
     return moments[~np.isnan(moments["x0"])]
 
 
-def event_clues(events: Sequence[RecordedEvent], trace: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def event_clues(events: Sequence[RecordedEvent], trace: np.ndarray, frame: Box) -> tuple[np.ndarray, np.ndarray]:
     """(events, marks, 4) boxes in pixels and (events, cues) values, with NaN for what is unknown."""
     path, times_s = PointerPath.of(trace), trace["time_s"].astype(float)
     marks: list[dict[str, ArrayLike]] = []
@@ -94,8 +96,13 @@ def event_clues(events: Sequence[RecordedEvent], trace: np.ndarray) -> tuple[np.
         if len(changes):
             own["first"], own["last"] = changes[["x0", "y0", "x1", "y1"]][[0, -1]].tolist()
         marks.append(pointer_marks | own | ({"prior": marks[-1]["last"]} if marks and "last" in marks[-1] else {}))
-        pointer_cues["earlier_rested_s"] = cues[-1].get("rested_s", math.nan) if cues else math.nan
-        cues.append(pointer_cues | _timing_cues(event, previous) | (_change_cues(changes) if len(changes) else {}))
+        pointer_cues["earlier_rested_s"] = np.minimum(cues[-1].get("rested_s", math.nan), REST_S) if cues else math.nan
+        cues.append(
+            pointer_cues
+            | _timing_cues(event, previous)
+            | _editing_cues(event, frame)
+            | (_change_cues(changes) if len(changes) else {})
+        )
     return clue_arrays(marks, cues)
 
 
@@ -135,6 +142,16 @@ def _timing_cues(event: RecordedEvent, previous: RecordedEvent | None) -> dict[s
         "continuing": event.continuing,
         "sequel": bool(previous and previous.continuing),
         **{flag: flag in event.flags for flag in FLAGS},
+    }
+
+
+def _editing_cues(event: RecordedEvent, frame: Box) -> dict[str, float]:
+    """Captions come centred and low. A cut or a zoom reaches every edge, where an action spares the bars."""
+    x0, y0, x1, y1 = np.divide(hull(event.boxes or [frame]), frame[2:] * 2)
+    is_low_line = y0 > 0.7 and y1 - y0 < 0.17 and 0.1 < x1 - x0 < 0.95
+    return {
+        "like_caption": is_low_line * math.exp(-abs(x0 + x1 - 1) / 0.03),
+        "whole_frame": math.exp(-(2 + x0 + y0 - x1 - y1) / 0.04),
     }
 
 

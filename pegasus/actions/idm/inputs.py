@@ -45,7 +45,7 @@ class Steps:
     def of_events(cls, recording: Recording) -> Steps:
         span_s = np.array([(event.start_s, event.end_s) for event in recording.events]).reshape(-1, 2)
         sequence = recording.sequence("compact")
-        return cls.of_sequence(sequence, span_s, *event_clues(recording.events, recording.trace))
+        return cls.of_sequence(sequence, span_s, *event_clues(recording.events, recording.trace, sequence.grid.frame))
 
     @classmethod
     def of_sequence(cls, sequence: Sequence, span_s: np.ndarray, marks: np.ndarray, cues: np.ndarray) -> Steps:

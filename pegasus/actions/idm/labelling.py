@@ -70,7 +70,8 @@ class Predictor:
         """A folder with a line for each trajectory, and the screenshots. A marker, written last, shows it whole."""
         folder = place.with_name(place.name.removesuffix(SUFFIX) + TRAJECTORIES_SUFFIX)
         runs = list(trajectories(actions, recording, min_confidence))
-        digest = hashlib.sha256(repr((recording.record.source, runs)).encode()).hexdigest()[:8]
+        contents = [[(turn.screenshot_s, action_row(turn.action)) for turn in turns] for turns in runs]
+        digest = hashlib.sha256(repr((recording.record.source, contents)).encode()).hexdigest()[:8]
 
         def name(time_s: float) -> str:
             return f"{digest}-{round(1000 * time_s):09d}.png"

@@ -15,7 +15,8 @@ from pegasus.store.sequence import DELTA
 from pegasus.tokens.steps import TOKEN_WIDTH
 
 Size = Literal["small", "medium", "large"]
-SIZES: dict[Size, tuple[int, int]] = {"small": (256, 5), "medium": (384, 5), "large": (448, 7)}  # width and layers
+# Width, layers and the width inside each layer's MLP, for the paper's 4.2M, 9.5M and 18M parameters.
+SIZES: dict[Size, tuple[int, int, int]] = {"small": (256, 5, 960), "medium": (384, 5, 1536), "large": (448, 7, 1840)}
 CLASSES = (*LABEL_TYPES, "continued")
 SLOTS = 3  # the actions of one step, in order
 WINDOW_STEPS, MAX_WINDOW_STEPS = 8, 16
@@ -44,17 +45,17 @@ class Outputs(NamedTuple):
 class Network(nn.Module):
     def __init__(self, size: Size) -> None:
         super().__init__()
-        self.size, (width, layers) = size, SIZES[size]
+        self.size, (width, layers, inner) = size, SIZES[size]
         self.content = nn.Linear(TOKEN_WIDTH, TOKEN_HIDDEN, bias=False)
         self.setting = nn.Linear(GEOMETRY_FEATURES + 2, TOKEN_HIDDEN)
         self.attend = nn.Sequential(nn.GELU(), nn.Linear(TOKEN_HIDDEN, POOLS * (1 + POOL_WIDTH)))
         clues = len(MARKS) * GEOMETRY_FEATURES + (2 + len(KNOTS)) * len(CUES) + POOLS * POOL_WIDTH
-        self.hide_marks = nn.Dropout(0.3)
+        self.hide_marks = nn.Dropout(0.45)
         self.step = nn.Sequential(nn.Linear(clues, width), nn.GELU(), nn.Linear(width, width))
         self.order = nn.Parameter(torch.randn(MAX_WINDOW_STEPS, width) * 0.02)
         self.layers = nn.ModuleList(
             nn.TransformerEncoderLayer(
-                width, width // 64, width * 15 // 4, dropout=0.0, activation="gelu", batch_first=True, norm_first=True
+                width, width // 64, inner, dropout=0.0, activation="gelu", batch_first=True, norm_first=True
             )
             for _ in range(layers)
         )

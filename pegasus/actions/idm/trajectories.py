@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import bisect
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -10,8 +11,10 @@ from pegasus.actions.idm.clues import PointerPath
 from pegasus.actions.keys import UNKNOWN
 from pegasus.actions.log import Action
 from pegasus.recording import Recording
+from pegasus.tokens.steps import RecordedEvent
 
 CALLS = {"click": "click", "double_click": "doubleClick", "right_click": "rightClick", "middle_click": "middleClick"}
+WHOLE_SHARE = 0.95
 SLACK_S = 0.3  # in a predicted time
 
 
@@ -26,7 +29,7 @@ def trajectories(actions: list[Action], recording: Recording, min_confidence: fl
     """Runs of consecutive actions. An editor's cut ends one, as does an action that is doubtful or incomplete."""
     events, path = recording.events, PointerPath.of(recording.trace)
     starts_s, settled_s = [event.start_s for event in events], [0.0, *(event.after_s for event in events)]
-    edits_s = [event.start_s for event in events if {"cut", "footage"} & set(event.flags)]
+    edits_s = _cuts_s(actions, recording)
     turns: list[Turn] = []
     taken, shot = -1, 0  # the last action's event, and the count of edits before it
     for action in actions:
@@ -52,6 +55,18 @@ def trajectories(actions: list[Action], recording: Recording, min_confidence: fl
         taken, shot = index, edits
     if turns:
         yield turns
+
+
+def _cuts_s(actions: list[Action], recording: Recording) -> list[float]:
+    """A cut within one application has no flag. It shows as the whole frame changing with no action behind it."""
+    times_s, whole_px = [action.time_s for action in actions], WHOLE_SHARE * math.prod(recording.size)
+
+    def is_cut(event: RecordedEvent) -> bool:
+        idle = bisect.bisect(times_s, event.start_s - 2 * SLACK_S) == bisect.bisect(times_s, event.end_s)
+        replaced = idle and "zoom" not in event.flags and sum(box.area for box in event.boxes) > whole_px
+        return replaced or bool({"cut", "footage"} & set(event.flags))
+
+    return [event.start_s for event in recording.events if is_cut(event)]
 
 
 def pyautogui_code(action: Action) -> str | None:

@@ -5,9 +5,9 @@ from __future__ import annotations
 import math
 from dataclasses import replace
 
-import cv2
 import numpy as np
 
+from pegasus.boundaries.natural.motion import differences
 from pegasus.boundaries.natural.sampling import MOVED_LEVELS, SAMPLE_S, Embed, Sample, Sampler
 from pegasus.boundaries.natural.score import Predict, Scorer
 from pegasus.boundaries.natural.settings import NaturalSettings
@@ -99,7 +99,7 @@ class Segmenter:
 
 
 def _moved_boxes(previous: Sample, sample: Sample) -> tuple[Box, ...]:
-    moved, frame = cv2.absdiff(previous.thumbnail, sample.thumbnail).max(axis=2), sample.frame.picture.box
+    moved, frame = differences(previous.thumbnail, sample.thumbnail), sample.frame.picture.box
     scale = np.tile(np.divide(frame[2:], moved.shape[::-1]), 2)
     boxes = cover(np.uint8(255) * (moved > max(MOVED_LEVELS, moved.max() // 4)))
     return tuple(Box(*box.padded(1) * scale).scaled(1).clipped(frame) for box in boxes) or (frame,)

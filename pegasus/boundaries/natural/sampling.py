@@ -9,14 +9,13 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
+from pegasus.boundaries.natural.motion import energy, own_motion, thumbnail_of
 from pegasus.boundaries.protocol import check_follows
-from pegasus.video.picture import Frame, Picture, resize
+from pegasus.video.picture import Frame, Picture
 
 Embed = Callable[[np.ndarray], np.ndarray]  # from (side, side, 3) uint8 RGB to a vector
 
 SAMPLE_S = 0.5
-THUMBNAIL = (64, 36)  # each of its pixels averages enough of the frame's to cancel a sensor's noise
-NOISE_LEVELS = 4
 MOVED_LEVELS = 12
 JUMP_LEVELS, JUMP_RATIO = 6.0, 2.5  # a cut changes this much, and this many times more than the frames around it
 
@@ -25,7 +24,7 @@ JUMP_LEVELS, JUMP_RATIO = 6.0, 2.5  # a cut changes this much, and this many tim
 class Sample:
     frame: Frame
     thumbnail: np.ndarray
-    motion: float  # the mean difference from the last sample, in levels, beyond noise
+    motion: float  # since the last sample, in levels
     embedding: np.ndarray  # of unit length; the last sample's very array if nothing moved
     jump: tuple[Frame, Frame] | None  # the frames on either side of a cut since the last sample
 
@@ -40,7 +39,7 @@ class Sampler:
 
     def push(self, frame: Frame) -> list[Sample]:
         if self._sample is None:
-            self._latest, self._thumbnail = frame, _thumbnail(frame.picture)
+            self._latest, self._thumbnail = frame, thumbnail_of(frame.picture)
             self._embedded = self._thumbnail
             self._sample = Sample(frame, self._thumbnail, 0.0, self._unit_embedding(frame.picture), None)
             return [self._sample]
@@ -51,8 +50,8 @@ class Sampler:
             if frame.time_s - self._latest.time_s > 2 * SAMPLE_S
             else []
         )
-        thumbnail = self._thumbnail if frame.picture is self._latest.picture else _thumbnail(frame.picture)
-        self._steps.append(_motion(self._thumbnail, thumbnail))
+        thumbnail = self._thumbnail if frame.picture is self._latest.picture else thumbnail_of(frame.picture)
+        self._steps.append(energy(self._thumbnail, thumbnail))
         if self._largest is None or self._steps[-1] > self._largest[0]:
             self._largest = self._steps[-1], self._latest, frame
         self._latest, self._thumbnail = frame, thumbnail
@@ -72,7 +71,9 @@ class Sampler:
         others = sorted(self._steps)[:-1]
         if self._largest and others and self._largest[0] > max(JUMP_LEVELS, JUMP_RATIO * np.quantile(others, 0.8)):
             jump = self._largest[1:]
-        self._sample = Sample(frame, self._thumbnail, _motion(self._sample.thumbnail, self._thumbnail), embedding, jump)
+        self._sample = Sample(
+            frame, self._thumbnail, own_motion(self._sample.thumbnail, self._thumbnail), embedding, jump
+        )
         self._steps, self._largest = self._steps[self._earlier_steps :], None
         self._earlier_steps = len(self._steps)
         return self._sample
@@ -84,13 +85,3 @@ class Sampler:
 
 def _tick(time_s: float) -> int:
     return math.floor(time_s / SAMPLE_S + 1e-6)
-
-
-def _thumbnail(picture: Picture) -> np.ndarray:
-    """(36, 64, 3). Rows and columns are skipped first, since this is made of every frame."""
-    planes = (plane[:: max(len(plane) // 144, 1), :: max(plane.shape[1] // 256, 1)] for plane in picture.planes)
-    return cv2.merge([resize(np.ascontiguousarray(plane), THUMBNAIL) for plane in planes])
-
-
-def _motion(before: np.ndarray, after: np.ndarray) -> float:
-    return float(np.maximum(cv2.absdiff(before, after).max(axis=2).astype(np.float32) - NOISE_LEVELS, 0).mean())

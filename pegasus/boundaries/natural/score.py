@@ -12,9 +12,9 @@ from pegasus.boundaries.natural.settings import NaturalSettings
 
 Predict = Callable[[np.ndarray], np.ndarray]
 
-WINDOW_SAMPLES = 20
+WINDOW_SAMPLES = 8  # short, or a cut would dwarf the next, smaller boundary
 # Min-max normalisation would stretch a still camera's noise to the whole range, so no range is taken as less.
-LEAST_MOTION_RANGE, LEAST_ERROR_RANGE = 3.0, 0.3
+LEAST_MOTION_RANGE, LEAST_ERROR_RANGE = 4.0, 0.3
 
 
 class _MinMax:
@@ -25,10 +25,6 @@ class _MinMax:
     def normalised(self, value: float) -> float:
         self._window.append(value)
         return (value - min(self._window)) / max(max(self._window) - min(self._window), self._least_range)
-
-    def forget(self) -> None:
-        """A boundary's own value would dwarf those of the next, smaller one."""
-        self._window.pop()
 
 
 class Scorer:
@@ -53,7 +49,4 @@ class Scorer:
         threshold = settings.threshold * (1 + settings.eta * float(np.var(self._motions)))
         rate = 1.0 if score > threshold else settings.average_rate
         self._average, self._previous = (1 - rate) * self._average + rate * embedding, embedding
-        if score > threshold:
-            self._motion.forget()
-            self._error.forget()
         return score, threshold

@@ -18,10 +18,10 @@ RANGES = {
 
 @dataclass(frozen=True)
 class NaturalSettings:
-    drift_weight: float = 0.8  # of one minus the cosine to the running average
-    motion_weight: float = 0.1
-    prediction_weight: float = 0.1
-    threshold: float = 0.2
+    drift_weight: float = 0.7  # of one minus the cosine to the running average
+    motion_weight: float = 0.2
+    prediction_weight: float = 0.05  # low, since it was no help on real footage
+    threshold: float = 0.23
     eta: float = 0.03  # how far the variance of recent motion raises the threshold
     average_rate: float = 0.5  # of the running average, for each sample
     pooling_s: float = 2.0  # a frame's weight in an event's embedding falls by e over this time from the boundary

@@ -11,6 +11,7 @@ from pegasus.video.picture import Picture
 
 THUMBNAIL_WIDTH_PX = 640
 RIM_SHARE = 0.04  # of the height: title bars, menu bars and task bars, which an action seldom replaces
+ABOVE_CAPTIONS_SHARE = 0.8  # a caption stays in place while the picture under it zooms
 CUT_MAX_S = 1.0  # a dissolve is a cut too
 
 
@@ -29,6 +30,14 @@ def edit_flags(
         cut = any(footage) or (duration_s <= CUT_MAX_S and _shades_differ(old, new))
         edit: tuple[Flag, ...] = ("zoom",) if _is_zoom(old, new) else ("cut",) if cut or pointer_jumped else ()
         return (*edit, "footage") if footage[1] else edit
+    # A zoom towards the rim leaves much of that in place. A page's own zoom would not reach it at all.
+    if (
+        large
+        and changed.y0 < RIM_SHARE * after.box.height
+        and changed.width > 0.95 * after.box.width
+        and _is_zoom(old, new)
+    ):
+        return ("zoom",)
     return ("cut",) if pointer_jumped else ()
 
 
@@ -76,7 +85,8 @@ def _slid(old: np.ndarray, new: np.ndarray) -> bool:
 
 def _is_zoom(old: np.ndarray, new: np.ndarray) -> bool:
     """Whether one picture is the other, magnified."""
-    finder = cv2.ORB.create(600)
+    old, new = (plane[: round(ABOVE_CAPTIONS_SHARE * len(plane))] for plane in (old, new))
+    finder = cv2.ORB.create(600, edgeThreshold=12)
     (old_points, old_codes), (new_points, new_codes) = (finder.detectAndCompute(plane, None) for plane in (old, new))
     if old_codes is None or new_codes is None:
         return False
@@ -86,11 +96,11 @@ def _is_zoom(old: np.ndarray, new: np.ndarray) -> bool:
     source = np.array([old_points[match.queryIdx].pt for match in matches], np.float32)
     target = np.array([new_points[match.trainIdx].pt for match in matches], np.float32)
     transform, agreeing = cv2.estimateAffinePartial2D(source, target)
-    if transform is None or np.count_nonzero(agreeing) < max(12, len(matches) // 8):
+    if transform is None or np.count_nonzero(agreeing) < 12:
         return False
     if abs(transform[0, 1]) > 0.02 or not 0.2 < transform[0, 0] < 5 or abs(transform[0, 0] - 1) < 0.02:
         return False
     # Letters match one another all over a page of text, so the pixels must agree as well.
     warped, shown = (cv2.warpAffine(plane, transform, new.shape[::-1]) for plane in (old, np.ones_like(old)))
-    first, second = (cv2.blur(plane, (3, 3))[shown > 0].astype(np.float32) for plane in (warped, new))
+    first, second = (cv2.blur(plane, (5, 5))[shown > 0].astype(np.float32) for plane in (warped, new))
     return bool(first.size and (first - second).var() < 0.5 * second.var())

@@ -9,11 +9,9 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-import msgspec
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
-from pegasus.actions.readers.text import Number, read_json
 from pegasus.batch.jobs import videos_in
 from pegasus.boundaries.natural.detector import Segmenter
 from pegasus.boundaries.natural.sampling import Sample, Sampler
@@ -26,16 +24,10 @@ from pegasus.tokens.model import Model
 from pegasus.video.picture import Frame
 from pegasus.video.reader import Video
 from pegasus_train.evaluation.events_peer import run_peer
-from pegasus_train.natural.footage import LABELS_SUFFIX
+from pegasus_train.natural.labels import LABELS_SUFFIX, Spans, read_boundaries
 
 WITHIN_S = 0.6
 CUES = {"drift": "drift_weight", "motion": "motion_weight", "prediction": "prediction_weight"}
-Spans = list[tuple[float, float]]
-
-
-class _Span(msgspec.Struct, array_like=True):
-    start_s: Number
-    end_s: Number
 
 
 def evaluate_boundaries(
@@ -67,14 +59,8 @@ def evaluate_boundaries(
 
 
 def labelled_videos(folder: Path, labels: Path | None) -> dict[Path, Spans]:
-    """Labels are lists of [start_s, end_s]: in NAME.boundaries.json, or in one file under each video's name."""
-    named = read_json(labels, dict[str, list[_Span] | str]) if labels else {}
-    labelled = {}
-    for name in videos_in(folder, lambda *_: None):
-        own = (folder / name).with_suffix(LABELS_SUFFIX)
-        spans = named.get(name) if labels or not own.exists() else read_json(own, list[_Span])
-        if isinstance(spans, list):
-            labelled[folder / name] = [(span.start_s, span.end_s) for span in spans]
+    found = {folder / name: read_boundaries(folder / name, name, labels) for name in videos_in(folder, lambda *_: None)}
+    labelled = {video: spans for video, spans in found.items() if spans is not None}
     if not labelled:
         raise UsageError(f"{folder}: no video has a NAME{LABELS_SUFFIX} file, or is named in --labels")
     return labelled

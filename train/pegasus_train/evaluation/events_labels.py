@@ -11,11 +11,11 @@ from typing import Annotated
 
 import msgspec
 
+from pegasus.batch.jobs import VIDEO_NAME
 from pegasus.boundaries import Event
 from pegasus.errors import PegasusError, UsageError
 
 LOG_SUFFIX = ".actions.jsonl"
-VIDEO_SUFFIXES = (".mp4", ".mkv", ".mov", ".webm", ".avi", ".ts")
 SLACK_S = 0.25
 HOVER_LEAD_S = 1.2  # the longest glide and rest before a click
 
@@ -53,11 +53,10 @@ def find_recordings(folder: Path) -> list[Labelled]:
     """Every NAME.actions.jsonl in a folder, read and paired with its video."""
     if not folder.is_dir():
         raise UsageError(f"{folder}: not a folder")
-    recordings = []
+    recordings, videos = [], {file.stem: file for file in sorted(folder.iterdir()) if VIDEO_NAME.fullmatch(file.name)}
     for log in sorted(folder.glob(f"*{LOG_SUFFIX}")):
-        videos = (log.with_name(log.name.removesuffix(LOG_SUFFIX) + suffix) for suffix in VIDEO_SUFFIXES)
-        if not (video := next(filter(Path.is_file, videos), None)):
-            raise PegasusError(f"{log}: no video of the same name ({', '.join(VIDEO_SUFFIXES)})")
+        if not (video := videos.get(log.name.removesuffix(LOG_SUFFIX))):
+            raise PegasusError(f"{log}: no video of the same name")
         recordings.append(Labelled(video, read_actions(log)))
     if not recordings:
         raise UsageError(f"{folder}: no NAME{LOG_SUFFIX} files")

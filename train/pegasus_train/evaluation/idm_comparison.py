@@ -38,6 +38,7 @@ class _Inputs:
     train: Examples
     test: list[Steps]
     window_steps: int
+    mixed: bool = True
 
 
 def compare_inputs(
@@ -48,7 +49,7 @@ def compare_inputs(
     split: Split | None = None,
     sizes: Sequence[Size] = (),
     seeds: int = 3,
-    epochs: int = 10,
+    epochs: int = 20,
     video: Path | None = None,
 ) -> dict[str, Any]:
     """Every model gets the same number of updates, on windows of about the same time. Finished runs stay in `work`."""
@@ -72,7 +73,7 @@ def compare_inputs(
                     each,
                     tested,
                     size,
-                    Budget(epochs, windows, each.window_steps),
+                    Budget(epochs, windows, each.window_steps, each.mixed),
                     seed,
                     work / f"{digest}-{name}-{size}-{epochs}-{seed}.json",
                 )
@@ -99,7 +100,9 @@ def _inputs(trained: list[Recording], tested: list[Recording], folder: Path, vid
     for name, fps in ((UNIFORM, 1), (DENSE, DENSE_FPS)):
         steps = {each: frame_steps(each, frames, fps) for each, frames in dense.items()}
         train = Examples.joined([Examples.of(steps[each], frame_entries(each, steps[each])) for each in trained])
-        inputs[name] = _Inputs(train, [steps[each] for each in tested], min(fps * WINDOW_STEPS, MAX_WINDOW_STEPS))
+        inputs[name] = _Inputs(
+            train, [steps[each] for each in tested], min(fps * WINDOW_STEPS, MAX_WINDOW_STEPS), mixed=False
+        )
     return inputs
 
 
@@ -109,9 +112,11 @@ def _run(
     if saved.exists():
         return json.loads(saved.read_bytes())
     with torch.random.fork_rng(devices=[]):
-        network, started_s = new_network(size, seed).to(choose_device(None)), time.perf_counter()
+        network = new_network(size, seed).to(choose_device(None))
+        clock = time.process_time if network.order.is_cpu else time.perf_counter  # so on a CPU, core-seconds
+        started_s = clock()
         fit_network(network, inputs.train, budget, seed, None)
-    run: dict[str, Any] = {"training_s": time.perf_counter() - started_s}
+    run: dict[str, Any] = {"training_s": clock() - started_s}
     pairs = [
         pair_actions(logged_actions(recording), predict(network, steps, budget.window_steps), recording.size)
         for recording, steps in zip(tested, inputs.test, strict=True)

@@ -12,24 +12,31 @@ from pegasus.actions.idm.network import CLASSES
 SCALES = (0.6, 1.9)  # from a shrunken upload to a Retina screen
 WINDOWED_SHARE = 0.7  # of steps are shown as a part of a larger screen
 NO_POINTER_SHARE = 0.1
-NO_EMBEDDINGS_SHARE = 0.5  # of steps, so that an unseen application's looks cannot mislead
+NO_EMBEDDINGS_SHARE = 0.7  # of steps, so that an unseen application's looks cannot mislead
 SLOWER_SHARE = 0.4
 STRAY_POINTER_SHARE = 0.3
 SWAPPED_SHARE = 0.5
 STALE_PX = 40
 PLAIN_KINDS = ("click", "key", "type", "scroll")  # those that are told apart by the pointer and the rhythm
+INK_CUES = [index for index, name in enumerate(CUES) if name.endswith("ink")]
 RESULT_CUES = [index for index, name in enumerate(CUES) if name.endswith(("score", "fill"))]
 
 
-def augmented(batch: Batch, targets: dict[str, Tensor]) -> tuple[Batch, dict[str, Tensor]]:
-    """The targets' places move with the screen."""
-    kinds, pointed = targets["type"][..., 0], targets["xy_mask"].flatten(2).any(dim=2)
+def augmented(batch: Batch, targets: dict[str, Tensor], mixed: bool) -> tuple[Batch, dict[str, Tensor]]:
+    """The targets' places move with the screen. Steps trade results only if `mixed`."""
+    kinds = targets["type"][..., 0]
+    by_keyboard = _is_any(kinds, ("key", "type"))
     blind = (_draw(batch, len(kinds), 1) < NO_POINTER_SHARE) | _is_stale(batch, targets)
-    swapped = _is_any(kinds, PLAIN_KINDS) & (_draw(batch, *kinds.shape) < SWAPPED_SHARE)
+    swapped = _is_any(kinds, PLAIN_KINDS) & (_draw(batch, *kinds.shape) < SWAPPED_SHARE * mixed)
     swapped &= ~blind & ~batch.marks[..., 0, 0].isnan()
-    batch = _with_stray_pointer(_with_other_results(batch, swapped), (kinds > 0) & ~pointed)
+    batch = _with_stray_pointer(
+        _with_other_results(batch, swapped, by_keyboard), by_keyboard & ~targets["xy_mask"].flatten(2).any(dim=2)
+    )
     batch, xy = _on_another_screen(batch, targets["xy"])
-    marks, cues = batch.marks + 3 * (_draw(batch, *batch.marks.shape[:3], 2).tile(2) - 0.5), _at_another_pace(batch)
+    marks, cues = (
+        batch.marks + 3 * (_draw(batch, *batch.marks.shape[:3], 2).tile(2) - 0.5),
+        _at_another_pace(batch, by_keyboard),
+    )
     marks[blind, : len(POINTER_MARKS)] = cues[blind, : len(POINTER_CUES)] = torch.nan
     marks[blind, MARKS.index("nearest")] = torch.nan
     shown = (_draw(batch, *kinds.shape) >= NO_EMBEDDINGS_SHARE).flatten()[batch.step, None]
@@ -42,13 +49,13 @@ def _is_any(kinds: Tensor, names: tuple[str, ...]) -> Tensor:
 
 
 def _is_stale(batch: Batch, targets: dict[str, Tensor]) -> Tensor:
-    """Where the tracker lost the pointer and kept its old place. Shown as they are, these teach that keys are clicks."""
+    """Where the tracker lost the pointer and kept its old place. Left as they are, these make keys into clicks."""
     places = batch.marks[:, :, : len(POINTER_MARKS) - 1, :2]
     far = ((places - targets["xy"][:, :, :1, 0]).norm(dim=-1).nan_to_num(torch.inf) > STALE_PX).all(dim=-1)
     return far & targets["xy_mask"][..., 0, 0] & (_draw(batch, *far.shape) < 0.85)
 
 
-def _with_other_results(batch: Batch, swapped: Tensor) -> Batch:
+def _with_other_results(batch: Batch, swapped: Tensor, by_keyboard: Tensor) -> Batch:
     """In another program a click, a key or typing may do anything, so these steps trade what changed on screen."""
     chosen = swapped.flatten().nonzero()[:, 0]
     donors = torch.arange(swapped.numel(), device=swapped.device)
@@ -56,6 +63,8 @@ def _with_other_results(batch: Batch, swapped: Tensor) -> Batch:
     marks, cues = batch.marks.flatten(0, 1).clone(), batch.cues.flatten(0, 1).clone()
     marks[:, len(POINTER_MARKS) :] = marks[donors, len(POINTER_MARKS) :]
     cues[:, RESULT_CUES] = cues[donors][:, RESULT_CUES]
+    # Ink tells a letter from a deletion, so only the pointer's actions trade it.
+    cues[:, INK_CUES] = torch.where(by_keyboard.view(-1, 1), cues, cues[donors])[:, INK_CUES]
     return batch._replace(
         marks=marks.view_as(batch.marks), cues=cues.view_as(batch.cues), step=donors.argsort()[batch.step]
     )
@@ -88,12 +97,14 @@ def _on_another_screen(batch: Batch, xy: Tensor) -> tuple[Batch, Tensor]:
     ), (xy + shift[:, :, None, None]) * scale[..., None, None]
 
 
-def _at_another_pace(batch: Batch) -> Tensor:
+def _at_another_pace(batch: Batch, by_keyboard: Tensor) -> Tensor:
     """A slower user waits longer between actions, and on the target, but the screen answers no slower."""
     shape, cues = batch.cues.shape[:2], batch.cues * (0.8 + 0.4 * _draw(batch, *batch.cues.shape))
     gap_s, rested_s, approached = (cues[..., list(CUES).index(name)] for name in ("gap_s", "rested_s", "approached"))
     slower = _draw(batch, shape[0], 1) < SLOWER_SHARE
     wait_s = slower * (gap_s > 0.3) * 2 * _draw(batch, *shape)
-    rested_s.add_(torch.where(approached > 0, slower * 0.4 * _draw(batch, *shape), wait_s)).clamp_(max=3)
+    rested_s.add_(torch.where((approached > 0) & ~by_keyboard, slower * 0.4 * _draw(batch, *shape), wait_s)).clamp_(
+        max=3
+    )
     gap_s.add_(wait_s).clamp_(max=2)
     return cues

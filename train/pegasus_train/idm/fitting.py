@@ -19,6 +19,7 @@ from pegasus_train.loop import Schedule, fit
 
 BATCH_WINDOWS = 16
 FEW_EXAMPLES = 30
+STRANGERS_SHARE = 0.6
 LEARNING_RATE, TUNING_RATE = 1e-3, 2e-4  # for a width of 256; a wider network takes less
 
 
@@ -27,7 +28,7 @@ class Budget:
     epochs: int
     windows: int  # in an epoch
     window_steps: int = WINDOW_STEPS
-    shuffled_share: float = 0.6
+    mixed: bool = True  # whether steps are shuffled and trade results, which suits events but not frames
 
 
 def new_network(size: Size, seed: int) -> Network:
@@ -45,24 +46,24 @@ def fit_network(
 ) -> None:
     """Windows may run from one recording into the next, as they do across a cut."""
     device, count = network.order.device, len(examples.steps)
-    length = min(budget.window_steps, count)
+    length, strangers_share = min(budget.window_steps, count), STRANGERS_SHARE * budget.mixed
     kinds = examples.targets["type"][:, 0].clip(min=0)
     # A stranger is more often of a rare kind. The loss allows for that, so that confidences stay true.
     weights = np.maximum(np.bincount(kinds, minlength=len(CLASSES)), FEW_EXAMPLES) ** -0.5
     chances = np.cumsum(weights[kinds])
     surplus = torch.zeros(SLOTS, len(CLASSES), device=device)
-    surplus[0] = torch.from_numpy(np.log1p(budget.shuffled_share * (weights * count / chances[-1] - 1)))
+    surplus[0] = torch.from_numpy(np.log1p(strangers_share * (weights * count / chances[-1] - 1)))
 
     def loss(indices: Tensor) -> Tensor:
         starts = ((indices + torch.rand(len(indices))) / budget.windows * (count - length + 1)).long()
         windows = starts.clamp(max=count - length).numpy()[:, None] + np.arange(length)
         # Habits differ between applications, so most steps are seen beside strangers.
-        strangers = (torch.rand(windows.shape) < budget.shuffled_share).numpy()
+        strangers = (torch.rand(windows.shape) < strangers_share).numpy()
         windows = np.where(
             strangers, np.searchsorted(chances, torch.rand(windows.shape).numpy() * chances[-1]), windows
         )
         targets = {name: torch.from_numpy(array[windows]).to(device) for name, array in examples.targets.items()}
-        batch, targets = augmented(examples.steps.batch(windows, device), targets)
+        batch, targets = augmented(examples.steps.batch(windows, device), targets, budget.mixed)
         with torch.autocast(device.type, torch.bfloat16, enabled=has_fast_bfloat16(device)):
             outputs = network(batch)
         return _loss(outputs._replace(types=outputs.types + surplus), targets) / windows.size

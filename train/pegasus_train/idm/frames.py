@@ -72,7 +72,7 @@ def frame_steps(recording: Recording, dense: Recording, fps: int) -> Steps:
 
 def frame_entries(recording: Recording, steps: Steps) -> list[Entry]:
     """Each action that had an event goes to the frame in which it would first show."""
-    entries = [Entry(index, "none", start_s) for index, start_s in enumerate(steps.span_s[:, 0])]
+    entries = [Entry(index, "none", start_s) for index, start_s in enumerate(steps.span_s[:, 0].tolist())]
     for action in (
         action for entry in read_trajectory(recording.path) if entry.event is not None for action in entry.actions
     ):

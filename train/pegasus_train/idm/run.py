@@ -23,7 +23,7 @@ from pegasus_train.idm.examples import Examples
 from pegasus_train.idm.fitting import LEARNING_RATE, TUNING_RATE, Budget, fit_network, new_network
 from pegasus_train.outputs import check_target, checkpoints_of, work_folder
 
-EPOCHS = 30
+EPOCHS = 40
 MAX_EVENTS = 300_000  # about 3 GB of memory
 
 

@@ -16,8 +16,10 @@ import cv2
 import numpy as np
 import skimage.data
 
+from pegasus.errors import UsageError
 from pegasus.video.reader import Video
 from pegasus.video.sampling import pictures_at
+from pegasus_train.natural.labels import LABELS_SUFFIX, Spans, read_boundaries
 from pegasus_train.recorder.recipe import Split, draw_recipe
 from pegasus_train.recorder.video import open_video
 
@@ -26,16 +28,26 @@ PHOTOS = {
     "test": ("chelsea", "rocket", "grass", "retina", "clock"),
 }
 SIZE, FPS = (640, 360), 15
-SHOT_S = (3.0, 7.0)
-LABELS_SUFFIX = ".boundaries.json"
+SHOT_S, FADE_S = (3.0, 7.0), (0.4, 1.2)
 Span = tuple[float, float, str]
 Shot = tuple[Iterator[np.ndarray], float, list[Span]]  # endless BGR frames, its length, and the boundaries within it
 
 
 def make_footage(
-    folder: Path, *, split: Split, count: int, seconds: float, seed: int = 0, clips: Sequence[Path] = ()
+    folder: Path,
+    *,
+    split: Split,
+    count: int,
+    seconds: float,
+    seed: int = 0,
+    clips: Sequence[Path] = (),
+    labels: Path | None = None,
 ) -> Iterator[Path]:
-    """Write spliced videos, skipping those already there. Stretches of `clips` are mixed in, and then nothing walks."""
+    """Write spliced videos, skipping those already there.
+
+    With `clips` there are only cuts and fades, and stretches of the clips that avoid their `labels` are mixed in.
+    """
+    steady_s = {clip: _steady_spans_s(clip, read_boundaries(clip, clip.name, labels) or []) for clip in clips}
     folder.mkdir(parents=True, exist_ok=True)
     for number in range(seed, seed + count):
         video = folder / f"{split}-{number}.mp4"
@@ -43,7 +55,7 @@ def make_footage(
             rng = np.random.default_rng([number, split == "test"])
             recipe = replace(draw_recipe("web", split, "slow", seconds, number), width=SIZE[0], height=SIZE[1], fps=FPS)
             with open_video(video, recipe) as write:
-                spans = _splice(_shots(split, clips, rng), seconds, write, rng)
+                spans = _splice(_shots(split, steady_s, rng), seconds, write, rng)
             video.with_suffix(LABELS_SUFFIX).write_text(json.dumps(sorted(spans)))
         yield video
 
@@ -57,7 +69,7 @@ def _splice(
         new, length_s, inner = next(shots)
         if old:
             join = str(rng.choice(["cut", "cut", "dissolve", "fade"]))
-            length = 0 if join == "cut" else round(rng.uniform(0.4, 1.2) * FPS)
+            length = 0 if join == "cut" else round(rng.uniform(*FADE_S) * FPS)
             spans.append((written / FPS, (written + length) / FPS, join))
             for share in np.linspace(0, 1, length + 2)[1:-1]:
                 weights = (1 - share, share) if join == "dissolve" else (max(1 - 2 * share, 0), max(2 * share - 1, 0))
@@ -73,20 +85,31 @@ def _splice(
     return spans
 
 
-def _shots(split: Split, clips: Sequence[Path], rng: np.random.Generator) -> Iterator[Shot]:
+def _shots(split: Split, clips: dict[Path, Spans], rng: np.random.Generator) -> Iterator[Shot]:
     sources: list[str | Path] = [*PHOTOS[split], *clips, *clips]
-    durations_s = {clip: max(frame.time_s for frame in Video(clip)) for clip in clips}
     source = None
     while True:
         source = (others := [each for each in sources if each != source])[rng.integers(len(others))]
         length_s = rng.uniform(*SHOT_S)
         if isinstance(source, Path):
-            yield _stretch(source, rng.uniform(0, max(durations_s[source] - length_s - 3, 0))), length_s, []
+            first_s, last_s = clips[source][rng.integers(len(clips[source]))]
+            length_s = min(length_s, last_s - first_s - FADE_S[1])
+            yield _stretch(source, rng.uniform(first_s, last_s - length_s - FADE_S[1])), length_s, []
         elif not clips and rng.random() < 0.4:
             visitor = _photo(str(rng.choice([name for name in PHOTOS[split] if name != source])))
             yield _visited(_filmed(_photo(source), 0, rng), visitor, rng)
         else:
             yield _filmed(_photo(source), rng.choice([0, 0.3, 1, 1]), rng), length_s, []
+
+
+def _steady_spans_s(clip: Path, boundaries: Spans) -> Spans:
+    edges_s = np.array([0, *np.ravel(boundaries), max(frame.time_s for frame in Video(clip))]).reshape(-1, 2)
+    spans_s = [
+        (first_s, last_s - FADE_S[1]) for first_s, last_s in edges_s if last_s - first_s > SHOT_S[0] + 2 * FADE_S[1]
+    ]
+    if not spans_s:
+        raise UsageError(f"{clip}: it has no steady stretch of {SHOT_S[0] + 2 * FADE_S[1]:g} s")
+    return spans_s
 
 
 def _stretch(clip: Path, start_s: float) -> Iterator[np.ndarray]:
