@@ -23,13 +23,11 @@ FILM_S, STREAM_S, PART_S = 120, 7200, 1200
 
 def natural(options: argparse.Namespace) -> None:
     film = scenes.write(options.cache / "film-720.mp4", scenes.film, (1280, 720), 30, FILM_S)
-    print(
-        f"detect --domain natural: {FILM_S / timed(PEGASUS, 'detect', film, '--domain', 'natural').wall_s:.1f}x real time"
-    )
+    commands = {"pegasus detect --domain natural": [str(PEGASUS), "detect", str(film), "--domain", "natural"]}
     if options.peer_python:
-        print(
-            f"PySceneDetect, adaptive: {FILM_S / timed(*peer_command(options.peer_python, film, 'detect-adaptive')).wall_s:.1f}x"
-        )
+        commands["PySceneDetect, adaptive"] = peer_command(options.peer_python, film, "detect-adaptive")
+    for name, command in commands.items():
+        print(f"{name}: {FILM_S / timed(*command).wall_s:.1f}x real time")
 
 
 def screen(_: argparse.Namespace) -> None:
@@ -73,8 +71,9 @@ def hours(options: argparse.Namespace) -> None:
             if (watch.video.time_s + 10) // PART_S > reported:
                 reported, peak_mb = reported + 1, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1000
                 resident_mb = int(Path("/proc/self/statm").read_text().split()[1]) * resource.getpagesize() / 1e6
-                print(f"{reported * PART_S // 60} min: {resident_mb:.0f} MB (peak {peak_mb:.0f}), events {statistics.median(delays_s):.2f} s late, "
-                      f"{watch.video.dropped_frames} frames dropped", flush=True)  # fmt: skip
+                memory = f"{resident_mb:.0f} MB (peak {peak_mb:.0f})"
+                delay = f"events {statistics.median(delays_s):.2f} s late, {watch.video.dropped_frames} frames dropped"
+                print(f"{reported * PART_S // 60} min: {memory}, {delay}", flush=True)
                 delays_s = []
     assert watch.narrator
     print(f"{watch.narrator.calls} narrations: {STREAM_S / watch.narrator.calls:.1f}x fewer than one a second")

@@ -1,6 +1,7 @@
-"""Draw the manual's plots (needs matplotlib): python benchmarks/plots.py FIDELITY_JSON [INPUT_SIZES_JSONL]
+"""Draw one of the manual's plots (needs matplotlib): python benchmarks/plots.py budget|input-sizes|confidence FILE...
 
-The files are the output of `pegasus eval fidelity --json` and of benchmarks/input_sizes.py.
+The files are the output of `pegasus eval fidelity --json`, of benchmarks/input_sizes.py, or of
+`pegasus eval idm --json` for each set of recordings, named for it.
 """
 
 import json
@@ -12,29 +13,40 @@ import matplotlib.pyplot as plt
 DOCS = Path(__file__).parents[1] / "docs"
 
 
-def plot(name: str, rows: list[dict[str, float]], x: tuple[str, str], ys: dict[str, str], label: str) -> None:
-    figure, panels = plt.subplots(1, len(ys), figsize=(9, 3), layout="constrained")
+def plot(rows: list[dict[str, float]], x: tuple[str, str], ys: dict[str, str], label: str) -> None:
+    _, panels = plt.subplots(1, len(ys), figsize=(9, 3), layout="constrained")
     for panel, (key, title) in zip(panels, ys.items(), strict=True):
         panel.plot([row[x[0]] for row in rows], [row[key] for row in rows], "o-")
         panel.set(xlabel=x[1], ylabel=title, xscale="log")
         panel.grid(alpha=0.3)
         for row in rows:
             panel.annotate(label.format(**row), (row[x[0]], row[key]), (4, -10), textcoords="offset points", size=8)
-    figure.savefig(DOCS / name, dpi=90)
 
 
-def main(fidelity: str, sizes: str | None = None) -> None:
-    budgets = json.loads(Path(fidelity).read_text())["budgets"]
-    budgets = [row | {"mb": row["bytes_per_hour"] / 1e6} for row in budgets]
+def budget(file: Path) -> None:
+    rows = [row | {"mb": row["bytes_per_hour"] / 1e6} for row in json.loads(file.read_text())["budgets"]]
     ys = {"retrieval_top1": "retrieval, top-1", "mb": "MB of tokens an hour"}
-    plot("budget.png", budgets, ("budget_per_hour", "token budget an hour"), ys, "{share_of_full:.0%}")
-    if sizes is None:
-        return
-    rows = [json.loads(line) for line in Path(sizes).read_text().splitlines()]
-    rows = [row | {"speed": 1000 / row["core_ms_per_event"]} for row in rows]
+    plot(rows, ("budget_per_hour", "token budget an hour"), ys, "{share_of_full:.0%}")
+
+
+def input_sizes(file: Path) -> None:
+    rows = [row | {"speed": 1000 / row["core_ms_per_event"]} for row in map(json.loads, file.read_text().splitlines())]
     ys = {"retrieval_top1_degraded": "retrieval, CRF 32 gallery", "action_probe": "action probe"}
-    plot("input-sizes.png", rows, ("speed", "events a second, one core"), ys, "{cell_px} px")
+    plot(rows, ("speed", "events a second, one core"), ys, "{cell_px} px")
+
+
+def confidence(*files: Path) -> None:
+    _, panels = plt.subplots(1, 2, figsize=(9, 3), layout="constrained")
+    for panel, (key, title) in zip(panels, {"precision": "precision", "kept": "share kept"}.items(), strict=True):
+        for file in files:
+            rows = json.loads(file.read_text())["by_confidence"]
+            panel.plot(list(map(float, rows)), [row[key] for row in rows.values()], "o-", label=file.stem)
+        panel.set(xlabel="least confidence", ylabel=title)
+        panel.grid(alpha=0.3)
+    panels[1].legend()
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    name, *files = sys.argv[1:]
+    {"budget": budget, "input-sizes": input_sizes, "confidence": confidence}[name](*map(Path, files))
+    plt.savefig(DOCS / f"{name}.png", dpi=90)

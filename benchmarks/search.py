@@ -8,7 +8,6 @@ import argparse
 import json
 import os
 import shutil
-import statistics
 import time
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -20,7 +19,7 @@ from timing import PEGASUS, timed
 import pegasus
 from pegasus.boundaries.pixels import changed_pixels
 from pegasus.pictures import Pictures
-from pegasus.searching.searcher import APART_S
+from pegasus.searching.searcher import ALIKE, APART_S
 from pegasus.store.index import rebuild_index
 from pegasus.tokens.text_tower import TextTower
 
@@ -40,7 +39,7 @@ def by_text(recordings: list[pegasus.Recording], searcher: pegasus.Searcher, que
     right: dict[str, list[bool]] = {"Pegasus": [], "1 fps": [], "1 fps, repeats dropped": []}
     for query, text in zip(queries, TextTower(model.files).embed([query["text"] for query in queries]), strict=True):
         hits = {"Pegasus": [(hit.store.stem, hit.time_s) for hit in searcher.by_text(query["text"], TOP)]}
-        for name, alike in (("1 fps", 2.0), ("1 fps, repeats dropped", 0.98)):
+        for name, alike in (("1 fps", 2.0), ("1 fps, repeats dropped", ALIKE)):
             kept: list[int] = []
             for row in np.argsort(-vectors @ text):
                 near = (
@@ -105,16 +104,14 @@ def at_scale(store: Path, queries: list[dict]) -> None:
                 began_s = time.perf_counter()
                 ask(query)
                 times_s.append(time.perf_counter() - began_s)
-            print(
-                f"  {name}: median {statistics.median(times_s[1:]):.2f} s, worst {max(times_s[1:]):.2f} s; with loading {times_s[0]:.1f} s"
-            )
+            first_s, *later_s = times_s
+            print(f"  {name}: median {np.median(later_s):.2f} s, worst {max(later_s):.2f} s; first {first_s:.1f} s")
         began_s = time.perf_counter()
         for shard in searcher._shards:
             vectors = shard.table["vector"].values.to_numpy().reshape(len(shard.table), -1)
             cv2.multiply(vectors, 1.0, dtype=cv2.CV_32F) @ vectors[0].astype(np.float32)
-        print(
-            f"  a plain scan of its {sum(len(shard.table) for shard in searcher._shards):,} vectors: {time.perf_counter() - began_s:.2f} s"
-        )
+        rows = sum(len(shard.table) for shard in searcher._shards)
+        print(f"  a plain scan of its {rows:,} vectors: {time.perf_counter() - began_s:.2f} s")
         print(f"  the whole command: {timed(PEGASUS, 'search', folder, queries[0]['text']).wall_s:.1f} s")
 
 

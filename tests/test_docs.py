@@ -2,6 +2,7 @@
 
 import os
 import re
+import shlex
 import subprocess
 import sys
 from pathlib import Path
@@ -28,8 +29,26 @@ def test_python_examples(page, tmp_path, monkeypatch, capsys):
     assert "256" in capsys.readouterr().out
 
 
+@pytest.mark.parametrize(("page", "said"), [("idm", "click"), ("natural", "Box("), ("viewing", "desktop-geany")])
+def test_examples_of_the_other_pages(page, said, tmp_path, monkeypatch, capsys):
+    (tmp_path / "data_samples").symlink_to(SAMPLES)
+    monkeypatch.chdir(tmp_path)
+    exec("\n".join(blocks(f"docs/{page}.md", "python")), {})
+    assert said in capsys.readouterr().out
+
+
+def test_the_readmes_commands(cli, tmp_path, monkeypatch):
+    for name, seed in (("videos/a.mp4", 0), ("demo.mp4", 1)):
+        write_clip(tmp_path / name, seed=seed)
+    monkeypatch.chdir(tmp_path)
+    commands = re.findall(
+        r"^    pegasus (?!watch|ask)(.*?) *(?:#.*)?$", (ROOT / "README.md").read_text("utf-8"), re.MULTILINE
+    )
+    assert len(commands) > 4 and [cli(*shlex.split(command)).exit_code for command in commands] == [0] * len(commands)
+
+
 def test_the_settings_shown_are_the_defaults(tmp_path):
-    (tmp_path / "shown.toml").write_text(blocks("docs/encoding.md", "toml")[0])
+    (tmp_path / "shown.toml").write_text(blocks("docs/encoding.md", "toml")[0] + blocks("docs/natural.md", "toml")[0])
     assert read_settings(tmp_path / "shown.toml") == pegasus.Settings()
 
 

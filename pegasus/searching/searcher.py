@@ -19,7 +19,7 @@ from PIL import Image
 from pegasus.errors import ModelError, PegasusError, StoreError, UsageError
 from pegasus.locations import Where, is_local, locate
 from pegasus.memory import importing_torch
-from pegasus.searching.shards import current_shards
+from pegasus.searching.shards import Row, current_shards
 from pegasus.store.describe import nonempty_index
 from pegasus.store.index import OWN_FOLDER
 from pegasus.store.reader import StoreReader
@@ -33,7 +33,7 @@ if TYPE_CHECKING:
 
 COMPARED_STORES = 8  # whose screens are set against a screenshot cell by cell
 SAME_SHAPE = 0.03
-APART_S = 3.0  # closer hits in one recording are one moment
+APART_S, ALIKE = 3.0, 0.98  # in one recording, hits that are closer in time, or more alike, are one
 
 
 @dataclass(frozen=True)
@@ -73,17 +73,17 @@ class Searcher:
     def by_text(self, text: str, count: int = 10) -> list[Hit]:
         if not text.strip():
             raise UsageError("the phrase to search for is empty")
-        hits: list[Hit] = []
-        for hit in self._nearest(self._text_tower.embed([text])[0], 4 * count):
-            if all(hit.store != other.store or abs(hit.time_s - other.time_s) > APART_S for other in hits):
-                hits.append(hit)
-        return hits[:count]
+        rows: list[Row] = []
+        for row in self._nearest(self._text_tower.embed([text])[0], 20 * count):
+            if len(rows) < count and not any(_is_repeat(row, other) for other in rows):
+                rows.append(row)
+        return list(map(self._hit, rows))
 
     def by_image(self, image: Where | np.ndarray, count: int = 10) -> list[Hit]:
         """`image` is a file or (H, W, 3) uint8 RGB, at any size. A whole screen is matched best."""
         picture = Picture.of(image if isinstance(image, np.ndarray) else _read_image(locate(image)))
         overview = self._model.embed_image(picture.rgb((OVERVIEW_PX, OVERVIEW_PX)))
-        rough = self._nearest(overview, max(count, 50 * COMPARED_STORES))
+        rough = list(map(self._hit, self._nearest(overview, max(count, 50 * COMPARED_STORES))))
         stores = map(StoreReader, dict.fromkeys(hit.store for hit in rough))
         alike = (store for store in stores if _same_shape(store, picture))
         cells: dict[tuple[int, int, int], np.ndarray] = {}
@@ -95,11 +95,12 @@ class Searcher:
             exact += _by_cells(store, cells[shape], count)
         return heapq.nlargest(count, exact, key=lambda hit: hit.score) or rough[:count]
 
-    def _nearest(self, query: np.ndarray, count: int) -> list[Hit]:
-        rows = heapq.nlargest(
-            count, (row for shard in self._shards for row in shard.nearest(query, count)), key=lambda row: row[0]
-        )
-        return [Hit(self._root / name, time_s, end_s, score) for score, name, time_s, end_s in rows]
+    def _nearest(self, query: np.ndarray, count: int) -> list[Row]:
+        rows = (row for shard in self._shards for row in shard.nearest(query, count))
+        return heapq.nlargest(count, rows, key=lambda row: row.score)
+
+    def _hit(self, row: Row) -> Hit:
+        return Hit(self._root / row.store, row.time_s, row.end_s, row.score)
 
     @cached_property
     def _text_tower(self) -> TextTower:
@@ -117,6 +118,10 @@ def search(
         raise UsageError("give either a phrase or an image to search for")
     searcher = Searcher(folder)
     return searcher.by_text(text or "", count) if image is None else searcher.by_image(image, count)
+
+
+def _is_repeat(row: Row, other: Row) -> bool:
+    return row.store == other.store and (abs(row.time_s - other.time_s) <= APART_S or row.vector @ other.vector > ALIKE)
 
 
 def _read_image(path: Path) -> np.ndarray:
@@ -138,7 +143,8 @@ def _by_cells(store: StoreReader, cells: np.ndarray, count: int) -> Iterator[Hit
     steps, ids = named(store.read("steps")), store.read("rows")[:, EMBEDDING_ROWS, : len(cells)]
     cosines = cv2.multiply(store.read("embeddings"), 1.0, dtype=cv2.CV_32F) @ cells.T
     changes = np.flatnonzero(np.any(np.diff(ids, axis=0, prepend=-1), axis=1))
-    scores = cosines[ids[changes], np.arange(len(cells))].mean(axis=1)
+    # By the root mean square, one cell that is plainly wrong outweighs the noise of many.
+    scores = 1 - np.sqrt(np.square(1 - cosines[ids[changes], np.arange(len(cells))]).mean(axis=1))
     times_s, ends_s = settled_s(steps)[changes], np.append(steps["time_s"][changes[1:]], store.record.duration_s)
     for best in np.argsort(-scores, kind="stable")[:count]:
         yield Hit(store.path, float(times_s[best]), float(max(ends_s[best], times_s[best])), float(scores[best]))

@@ -11,6 +11,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 import faiss
 import numpy as np
@@ -30,6 +31,14 @@ TRAINING_ROWS = 4_000
 DIMENSIONS_PER_CODE = 2
 
 
+class Row(NamedTuple):
+    score: float
+    store: str
+    time_s: float
+    end_s: float
+    vector: np.ndarray
+
+
 @dataclass(frozen=True)
 class Shard:
     path: Path
@@ -47,19 +56,18 @@ class Shard:
             path, [(name, written) for name, written in json.loads(table.schema.metadata[b"stores"])], table, quantised
         )
 
-    def nearest(self, query: np.ndarray, count: int) -> Iterator[tuple[float, str, float, float]]:
-        """The best rows' scores, stores, and spans of time."""
+    def nearest(self, query: np.ndarray, count: int) -> Iterator[Row]:
         rows = np.arange(len(self.table))
         if self.quantised:
             rows = self.quantised.search(query[None], min(max(CANDIDATES, count), len(rows)))[1][0]
             rows = rows[rows >= 0]
-        vectors = self.table["vector"].values.to_numpy().reshape(-1, len(query))
-        scores = vectors[rows].astype(np.float32) @ query
+        vectors = self.table["vector"].values.to_numpy().reshape(-1, len(query))[rows].astype(np.float32)
+        scores = vectors @ query
         best = np.argsort(-scores, kind="stable")[:count]
-        for score, row in zip(
-            scores[best].tolist(), self.table.drop_columns("vector").take(rows[best]).to_pylist(), strict=True
-        ):
-            yield score, self.stores[row["store"]][0], row["time_s"], row["end_s"]
+        stores, times_s, ends_s = (self.table[name].to_numpy()[rows] for name in ("store", "time_s", "end_s"))
+        for at in best:
+            name = self.stores[stores[at]][0]
+            yield Row(float(scores[at]), name, float(times_s[at]), float(ends_s[at]), vectors[at])
 
 
 def current_shards(index: Index, folder: Path, progress: bool) -> tuple[list[Shard], list[StoreError]]:

@@ -8,7 +8,7 @@ from pegasus.geometry import Box
 from pegasus.tokens.cache import BESIDE_LARGE_CHANGE, ImageCache
 from pegasus.video.picture import Picture
 
-OVERVIEW_PX = 160  # text search is as good as at SigLIP's own 224 px, and at 128 px it fails
+OVERVIEW_PX = 224  # SigLIP's own size; at 160 px a phrase finds a quarter less, and at 128 px next to nothing
 CHANGED_SHARE = 0.015  # of the frame, about a small menu
 
 

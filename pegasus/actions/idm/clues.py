@@ -31,11 +31,13 @@ CUES = POINTER_CUES | {
     **{"keystrokes": 1, "scrolls": 1, "scroll_px": 40, "first_score": 4, "last_score": 4, "peak_score": 4},
     **{"first_fill": 0.5, "last_fill": 0.5, "first_ink": 0.3, "last_ink": 0.3, "ink": 0.5},
     **dict.fromkeys((*FLAGS, "continuing", "sequel"), 1),
-    **dict.fromkeys(("like_caption", "whole_frame"), 0.3),
+    **dict.fromkeys(("like_caption", "whole_frame", "since_edit_s"), 0.3),
+    "edits_nearby": 1,
 }
 SHAKE_PX = 12  # a pointer's tip shifts by less when the hand shakes or its shape changes
 REST_S = 0.15
 APPROACH_PAUSE_S = 0.5  # movements closer than this are one approach
+NEARBY_S = 20.0
 SLACK_S = 0.01  # the trace's times are float32
 
 
@@ -85,6 +87,7 @@ def changes_between(trace: np.ndarray, times_s: np.ndarray, start_s: float, end_
 def event_clues(events: Sequence[RecordedEvent], trace: np.ndarray, frame: Box) -> tuple[np.ndarray, np.ndarray]:
     """(events, marks, 4) boxes in pixels and (events, cues) values, with NaN for what is unknown."""
     path, times_s = PointerPath.of(trace), trace["time_s"].astype(float)
+    edits_s = np.array([event.end_s for event in events if event.flags])
     marks: list[dict[str, ArrayLike]] = []
     cues: list[dict[str, float]] = []
     for event, previous in zip(events, [None, *events], strict=False):
@@ -100,7 +103,7 @@ def event_clues(events: Sequence[RecordedEvent], trace: np.ndarray, frame: Box) 
         cues.append(
             pointer_cues
             | _timing_cues(event, previous)
-            | _editing_cues(event, frame)
+            | _editing_cues(event, frame, edits_s)
             | (_change_cues(changes) if len(changes) else {})
         )
     return clue_arrays(marks, cues)
@@ -145,11 +148,15 @@ def _timing_cues(event: RecordedEvent, previous: RecordedEvent | None) -> dict[s
     }
 
 
-def _editing_cues(event: RecordedEvent, frame: Box) -> dict[str, float]:
+def _editing_cues(event: RecordedEvent, frame: Box, edits_s: np.ndarray) -> dict[str, float]:
     """Captions come centred and low. A cut or a zoom reaches every edge, where an action spares the bars."""
     x0, y0, x1, y1 = np.divide(hull(event.boxes or [frame]), frame[2:] * 2)
     is_low_line = y0 > 0.7 and y1 - y0 < 0.17 and 0.1 < x1 - x0 < 0.95
+    # Where an editor has been at work, more events have no action, and after a cut the codec has to catch up.
+    first, earlier, stop = np.searchsorted(edits_s, event.start_s + np.array([-NEARBY_S, 0, NEARBY_S]))
     return {
+        "edits_nearby": min(stop - first, 3),
+        "since_edit_s": min(event.start_s - edits_s[earlier - 1], 2.0) if earlier else 2.0,
         "like_caption": is_low_line * math.exp(-abs(x0 + x1 - 1) / 0.03),
         "whole_frame": math.exp(-(2 + x0 + y0 - x1 - y1) / 0.04),
     }

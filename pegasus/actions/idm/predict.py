@@ -18,6 +18,7 @@ WINDOWS_AT_ONCE = 256
 NEAR_SHARE = 0.02  # of the diagonal
 EDITS = [list(CUES).index(flag) for flag in ("cut", "zoom", "footage")]
 NONE_CLASS, CONTINUED_CLASS = CLASSES.index("none"), CLASSES.index("continued")
+LEAST_AMID_EDITS = 0.8  # confidence; in edited video, a doubtful action is too often a caption or a codec's doing
 LONGEST_REACTION_S = 0.3
 LONGEST_PAUSE_S = 1.5  # inside one action
 
@@ -38,7 +39,10 @@ def predict(network: Network, steps: Steps, window_steps: int = WINDOW_STEPS) ->
                 break
             values = Outputs(*(tensor[step, slot] for tensor in outputs))
             earliest_s = actions[-1].time_s if actions else 0.0
-            actions.append(_action(values, chances[step, slot], points[step, slot], steps.span_s[step], earliest_s))
+            action = _action(values, chances[step, slot], points[step, slot], steps.span_s[step], earliest_s)
+            edited = steps.cues[step, list(CUES).index("edits_nearby")] >= 2
+            if not edited or (action.confidence or 0) >= LEAST_AMID_EDITS:
+                actions.append(action)
     return actions
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from dataclasses import dataclass
 from difflib import SequenceMatcher
+from typing import NamedTuple
 
 import numpy as np
 from msgspec.structs import replace
@@ -22,6 +23,12 @@ SLACK_S = 0.3  # in a predicted time
 LAST_LOOK_S = 0.25
 INK_LEVELS = 50
 FASTEST_PER_S = 100
+
+
+class _Stroke(NamedTuple):
+    time_s: float
+    box: Box
+    count: float
 
 
 @dataclass(frozen=True)
@@ -74,34 +81,38 @@ def _typing_runs(actions: list[Action], recording: Recording) -> list[_Typing]:
 
 
 def _lines(changes: np.ndarray) -> tuple[list[Box], float]:
-    """The lines along which letters came, and when the last did. Status bars and titles change too, but in place."""
-    groups: list[list[tuple[Box, np.void]]] = []
+    """The lines along which letters came, and when the last did. Counters and echoes elsewhere change too."""
+    chains: list[list[_Stroke]] = []
     for moment in changes:
-        box = Box(*(int(moment[name]) for name in Box._fields))
-        if box.height <= MAX_LINE_PX:
-            same = next((group for group in groups if _on_one_line(group[-1][0], box)), None)
-            if same is None:
-                groups.append(same := [])
-            same.append((box, moment))
-    if not groups:
+        new = _Stroke(float(moment["time_s"]), Box(*(int(moment[name]) for name in Box._fields)), moment["keystrokes"])
+        if new.box.height <= MAX_LINE_PX:
+            chain = next((chain for chain in chains if _follows(chain[-1].box, new.box)), None)
+            if chain is None:
+                chains.append(chain := [])
+            chain.append(new)
+    if not chains:
         return [], 0.0
-    strokes = [sum(moment["keystrokes"] for _, moment in group) for group in groups]
-    kept = [group for group, count in zip(groups, strokes, strict=True) if count >= min(2, max(1, max(strokes)))]
-    # The first letter is no step along the line, and is found again from the pixels.
-    kept = [[each for each in group if each[1]["keystrokes"]] for group in kept] or groups[:1]
-    return [_line_box([box for box, _ in group]) for group in kept], max(
-        float(group[-1][1]["time_s"]) for group in kept
-    )
+    kept = [max(chains, key=lambda chain: sum(stroke.count for stroke in chain))]
+    for chain in chains:
+        kept = [*kept, chain] if _wraps(kept[-1], chain) else [chain, *kept] if _wraps(chain, kept[0]) else kept
+    return [_line_box([stroke.box for stroke in chain]) for chain in kept], kept[-1][-1].time_s
 
 
-def _on_one_line(first: Box, second: Box) -> bool:
-    return min(first.y1, second.y1) - max(first.y0, second.y0) > 0.4 * min(first.height, second.height)
+def _follows(old: Box, new: Box) -> bool:
+    on_one_line = min(old.y1, new.y1) - max(old.y0, new.y0) > 0.4 * min(old.height, new.height)
+    return on_one_line and old.x0 - 2 <= new.x0 <= old.x1 + 4 * old.height
+
+
+def _wraps(first: list[_Stroke], second: list[_Stroke]) -> bool:
+    old, new = first[-1], second[0]
+    below = 0.5 < (new.box.y0 - old.box.y0) / old.box.height < 2.5
+    return below and new.box.x0 < old.box.x0 and new.time_s > old.time_s and min(len(first), len(second)) > 1
 
 
 def _line_box(boxes: list[Box]) -> Box:
     usual_px = np.median([box.height for box in boxes])
     band = hull(box for box in boxes if box.height <= 1.5 * usual_px + 4)
-    return hull(boxes)._replace(y0=band.y0, y1=band.y1)
+    return band._replace(x0=boxes[0].x0, x1=boxes[-1].x1)
 
 
 def _read_line(before: Picture, after: Picture, line: Box) -> str:
