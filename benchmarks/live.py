@@ -63,7 +63,13 @@ class _Counter:
 def hours(options: argparse.Namespace) -> None:
     video = scenes.write(options.cache / "stream.mp4", scenes.desktop, (640, 360), 5, STREAM_S)
     with TemporaryDirectory() as scratch:
-        watch = pegasus.Watch(video, Path(scratch, "a.zarr"), vlm=_Counter(), speed=options.speed)
+        watch = pegasus.Watch(
+            video,
+            Path(scratch, "a.zarr"),
+            settings=pegasus.Settings(embeddings=False),
+            vlm=_Counter(),
+            speed=options.speed,
+        )
         delays_s, reported = [], 0
         for item in watch:
             if isinstance(item, pegasus.Event):

@@ -43,11 +43,17 @@ def windows(store: Path) -> None:
 def loading(store: Path, folder: Path) -> None:
     for index in range(100):
         shutil.copytree(store, folder / f"{index}.zarr", copy_function=os.link)
-    for layout, half in (("full", False), ("full", True), ("compact", False), ("compact", True)):
-        dataset = pegasus.TokenDataset(folder, layout=layout, half=half, shuffle=True)
+    for layout, half, max_tokens in (
+        ("full", False, 2048),
+        ("compact", False, 2048),
+        ("full", True, 2048),
+        ("full", True, 8192),
+    ):
+        dataset = pegasus.TokenDataset(folder, layout=layout, half=half, max_tokens=max_tokens, shuffle=True)
         began_s = time.perf_counter()
         tokens = sum(int(batch["mask"].sum()) for batch in DataLoader(dataset, 8, num_workers=usable_cores()))
-        print(f"DataLoader, {layout}, {half=}: {tokens / (time.perf_counter() - began_s) / 1e6:.2f}M tokens a second")
+        rate = tokens / (time.perf_counter() - began_s)
+        print(f"DataLoader, {layout}, {half=}, {max_tokens=}: {rate / 1e6:.2f}M tokens a second")
 
 
 def _name_source(store: Path, video: Path) -> None:

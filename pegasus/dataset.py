@@ -52,6 +52,7 @@ class TokenDataset:
         max_tokens: int | None = None,
         where: pyarrow.compute.Expression | None = None,
         split: Split | None = None,
+        labels: bool = True,
         half: bool = False,
         shuffle: bool = False,
         seed: int = 0,
@@ -64,7 +65,7 @@ class TokenDataset:
         if not 0 <= rank < world_size:
             raise ValueError(f"rank must be 0 to {world_size - 1}, not {rank}")
         index = read_index(locate(folder))
-        self._labelled = split is not None or has_labels(index.root)
+        self._labelled = split is not None or (labels and has_labels(index.root))
         self.index = _usable(_in_split(index, split) if self._labelled else index, where)
         self.layout, self._events, self._dtype = layout, events, np.float16 if half else np.float32
         self._shuffle, self._seed, self._rank, self._world_size = shuffle, seed, rank, world_size

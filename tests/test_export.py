@@ -2,6 +2,7 @@
 
 import csv
 import json
+import shutil
 
 import av
 import numpy as np
@@ -43,6 +44,16 @@ def test_a_player_reads_the_subtitles_as_text(typed, tmp_path):
             if packet.size
         ]
     assert [float(time_s) for time_s, _ in cues] == [1.0, 2.4] and TYPED in cues[0][1]
+
+
+def test_shards_hold_the_stores_that_a_dataset_left_out(typed, tmp_path):
+    folder = shutil.copytree(typed, tmp_path / "out")
+    shutil.copytree(folder / "@a.mp4.zarr", folder / "b.mp4.zarr")
+    shards = map(str, pegasus.export(folder, tmp_path / "shards", "webdataset"))
+    assert [each["json"]["recording"] for each in webdataset.WebDataset(list(shards), shardshuffle=False).decode()] == [
+        "@a.mp4",
+        "b.mp4",
+    ]
 
 
 def test_safetensors_hold_the_sequence(samples_out, recording, tmp_path):

@@ -2,6 +2,7 @@
 
 import io
 import json
+import os
 import signal
 import socket
 import subprocess
@@ -48,6 +49,21 @@ def test_a_pipe_that_runs_ahead_loses_nothing():
     result = subprocess.run([*PEGASUS, "watch", "-", "--json"], input=data, capture_output=True, check=True)
     assert [json.loads(line)["start_s"] for line in result.stdout.splitlines()] == pytest.approx(range(2, 30, 2))
     assert b"0 frames dropped" in result.stderr
+
+
+def test_a_pipe_that_stalls_loses_nothing(tmp_path):
+    data = transport_stream(seconds=8, changes_s=(2, 5, 7))
+    os.mkfifo(pipe := tmp_path / "pipe")
+
+    def feed():
+        with pipe.open("wb", buffering=0) as file:
+            file.write(data[: len(data) // 3])
+            time.sleep(4)
+            file.write(data[len(data) // 3 :])
+
+    threading.Thread(target=feed, daemon=True).start()
+    first, second, third = (event.start_s for event in pegasus.Watch(pipe))
+    assert first == pytest.approx(2) and third - second == pytest.approx(2)
 
 
 def test_a_slow_reader_drops_frames_and_is_told(tmp_path):

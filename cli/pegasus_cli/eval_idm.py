@@ -16,7 +16,11 @@ from pegasus_cli.options import FOLDER, json_option, print_facts, video_option
 @click.option(
     "--compare", type=FOLDER, metavar="TRAIN_DIR", help="Instead, train on events and on frames, and score each."
 )
-@click.option("--work", type=click.Path(file_okay=False, path_type=Path), help="Keep stores and runs here, to resume.")
+@click.option(
+    "--work",
+    type=click.Path(file_okay=False, path_type=Path),
+    help="Keep stores, labels with all their text, and runs here.",
+)
 @click.option(
     "--size",
     "sizes",

@@ -73,7 +73,7 @@ def export(
 
 def _windows(place: Path, layout: Layout, max_tokens: int | None) -> TokenDataset:
     try:
-        return TokenDataset(place, layout=layout, max_tokens=max_tokens, half=True)
+        return TokenDataset(place, layout=layout, max_tokens=max_tokens, labels=False, half=True)
     except ValueError as error:
         raise UsageError(str(error)) from error
 

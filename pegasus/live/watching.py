@@ -26,7 +26,7 @@ from pegasus.video.picture import Frame, Picture
 from pegasus.vlm.interface import Vlm
 
 LOG = logging.getLogger(__name__)
-LOOKAHEAD_S = 0.45  # with the second that typing may pause, an event closes within 1.5 s
+LOOKAHEAD_S = 0.45  # a caret that blinks at the end of the second that typing may pause delays the event by this
 
 
 class Watch:

@@ -60,6 +60,7 @@ class LiveVideo:
         self._error: BaseException | None = None
         self._started_s: float | None = None
         self._skip_until_s = self._noticed_s = -float("inf")
+        self._slip = 0.0, 0.0  # a connection's `zero_s`, and how far its timestamps have fallen behind
         self._size: tuple[int, int] | None = None
 
     def stop(self) -> None:
@@ -77,12 +78,11 @@ class LiveVideo:
                     yield Frame(self.time_s, shown)
                 for frame in self._decode(waiting) if waiting else ():
                     assert waiting
-                    time_s = waiting.zero_s + (frame.time or 0.0)
                     if shown and self._queue and self._late_s(waiting) > LATE_S:
                         self._drop(1)
                         continue
                     shown, shown_at_s = self._upright(frame, reformatter), self._clock_s()
-                    self.time_s = max(self.time_s, time_s if frame.time is not None else waiting.due_s)
+                    self._advance(waiting, frame.time)
                     yield Frame(self.time_s, shown)
         finally:
             self.stop()
@@ -90,6 +90,14 @@ class LiveVideo:
             raise self._error
         if shown is None and self._ended:
             raise VideoError(f"{self.input.name}: no frame could be decoded")
+
+    def _advance(self, waiting: _Waiting, stamp_s: float | None) -> None:
+        """A source that stalled may carry on from where it was, while the heartbeats have moved on."""
+        slip_s = self._slip[1] if self._slip[0] == waiting.zero_s else 0.0
+        time_s = waiting.due_s if stamp_s is None else waiting.zero_s + slip_s + stamp_s
+        if self.time_s - time_s > LATE_S:
+            self._slip = waiting.zero_s, slip_s + self.time_s - time_s
+        self.time_s = max(self.time_s, time_s)
 
     def _clock_s(self) -> float:
         return (time.monotonic() - self._started_s) * self._speed if self._started_s else 0.0

@@ -46,6 +46,8 @@ class Predictor:
         from pegasus.actions.idm.inputs import Steps
         from pegasus.actions.idm.predict import predict
 
+        if recording.record.settings["domain"] != "screen":
+            raise StoreError(f"{recording.path}: it is natural video, and an IDM reads screens")
         self._checkpoint.check(tokens_fingerprint(recording.record), recording.path)
         actions = predict(self._checkpoint.network, Steps.of_events(recording))
         if self._read_text and any(action.type == "type" for action in actions):

@@ -25,6 +25,7 @@ MAX_INTERVAL_S = 0.5
 KEEP_EVERY_S = 0.095  # pictures held for the look-ahead while the screen is in motion
 KEEP_IDLE_S = 0.39
 HISTORY_S = 3.5
+LIVE_LOOKAHEAD_S = 1.0
 
 
 class ScreenDetector:
@@ -76,7 +77,7 @@ class _Run:
         if frame.time_s - self._analysed.time_s >= MIN_INTERVAL_S:
             self._analyse(frame)
         events = []
-        while len(self._waiting) > 1 and frame.time_s - self._waiting[0].time_s >= self._settings.lookahead_s:
+        while len(self._waiting) > 1 and self._is_due(self._waiting[0], frame.time_s):
             events += self._judge(ended=False)
         return events
 
@@ -87,6 +88,13 @@ class _Run:
         while self._waiting:
             events += self._judge(ended=True)
         return events + self._bursts.flush()
+
+    def _is_due(self, step: Step, now_s: float) -> bool:
+        """A step with nothing to judge need not wait, which lets a live event close as soon as its pause is over."""
+        idle = self._settings.lookahead_s <= LIVE_LOOKAHEAD_S and all(
+            blob.role is not Role.ACTION for blob in step.blobs
+        )
+        return idle or now_s - step.time_s >= self._settings.lookahead_s
 
     def _analyse(self, frame: Frame) -> None:
         previous, unchanged = self._working, frame.picture is self._analysed.picture
