@@ -30,14 +30,15 @@ if TYPE_CHECKING:
     from pegasus.tokens.steps import KINDS
     from pegasus.video import Frame
     from pegasus.viewer import view
+    from pegasus.vlm.asking import ask
     from pegasus.vlm.interface import open_vlm
 
 __all__ = [
     "KINDS", "Action", "BoundaryDetector", "DetectorSettings", "Encoder", "EndpointError", "Event", "Frame",
     "LabelOptions", "LogError", "Model", "ModelError", "Narration", "NaturalSettings", "PegasusError", "Recording",
     "Searcher", "Sequence", "Settings", "StoreError", "TokenDataset", "TokenSettings", "UsageError", "VideoError",
-    "Watch", "build_dataset", "detect", "encode", "encode_many", "export", "label", "label_many", "load", "open_vlm",
-    "read_trajectory", "reproject", "search", "view",
+    "Watch", "ask", "build_dataset", "detect", "encode", "encode_many", "export", "label", "label_many", "load",
+    "open_vlm", "read_trajectory", "reproject", "search", "view",
 ]  # fmt: skip
 
 # Names load on first use, so that no one waits for libraries that their job does not need.
@@ -59,6 +60,7 @@ _HOMES = {
     "viewer": ("view",),
     "live": ("Watch",),
     "live.narration": ("Narration",),
+    "vlm.asking": ("ask",),
     "vlm.interface": ("open_vlm",),
     "recording": ("Recording", "load"),
     "settings": ("Settings",),

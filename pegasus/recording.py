@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from functools import cached_property
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -17,6 +18,9 @@ from pegasus.store.reader import StoreReader
 from pegasus.store.sequence import Sequence, build_sequence, step_range
 from pegasus.store.tables import read_events, read_trace
 from pegasus.tokens.steps import RecordedEvent
+
+if TYPE_CHECKING:
+    from pegasus.vlm.evidence import Evidence
 
 
 class Recording:
@@ -85,6 +89,15 @@ class Recording:
     def reconstruct(self, time_s: float) -> np.ndarray:
         """The settled screen at that time, as (height, width, 3) uint8 RGB. It needs the pixel layer."""
         return settled_picture(self.store, time_s).rgb()
+
+    def frames_for(
+        self, question: str, max_tokens: int = 4096, *, token_px: int = 28, video: Where | None = None
+    ) -> list[Evidence]:
+        """Frames and crops that bear on a question, in time order. A token covers `token_px` by `token_px` pixels."""
+        from pegasus.vlm.evidence import Chooser
+
+        chooser = Chooser(self, token_px=token_px)
+        return chooser.evidence(chooser.views(question, max_tokens), locate(video) if video else None)
 
     def verify(self) -> None:
         """Check every chunk. Damage raises `StoreError`."""

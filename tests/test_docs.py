@@ -29,7 +29,9 @@ def test_python_examples(page, tmp_path, monkeypatch, capsys):
     assert "256" in capsys.readouterr().out
 
 
-@pytest.mark.parametrize(("page", "said"), [("idm", "click"), ("natural", "Box("), ("viewing", "desktop-geany")])
+@pytest.mark.parametrize(
+    ("page", "said"), [("ask", "Box("), ("idm", "click"), ("natural", "Box("), ("viewing", "desktop-geany")]
+)
 def test_examples_of_the_other_pages(page, said, tmp_path, monkeypatch, capsys):
     (tmp_path / "data_samples").symlink_to(SAMPLES)
     monkeypatch.chdir(tmp_path)

@@ -5,6 +5,7 @@ from typing import Any
 import click
 
 from pegasus.errors import PegasusError, UsageError
+from pegasus_cli.ask import ask
 from pegasus_cli.dataset import dataset
 from pegasus_cli.detect import detect
 from pegasus_cli.encode import encode
@@ -52,6 +53,7 @@ class _OneLineErrors(click.Group):
         label,
         view,
         search,
+        ask,
         export,
         detect,
         info,

@@ -7,10 +7,8 @@ import math
 import os
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import TYPE_CHECKING
 
 import cv2
 import numpy as np
@@ -18,7 +16,6 @@ from PIL import Image
 
 from pegasus.errors import ModelError, PegasusError, StoreError, UsageError
 from pegasus.locations import Where, is_local, locate
-from pegasus.memory import importing_torch
 from pegasus.searching.shards import Row, current_shards
 from pegasus.store.describe import nonempty_index
 from pegasus.store.index import OWN_FOLDER
@@ -27,9 +24,6 @@ from pegasus.store.tables import EMBEDDING_ROWS, named, settled_s
 from pegasus.tokens.model import NO_HEADS, Model
 from pegasus.tokens.overviews import OVERVIEW_PX
 from pegasus.video.picture import Picture
-
-if TYPE_CHECKING:
-    from pegasus.tokens.text_tower import TextTower
 
 COMPARED_STORES = 8  # whose screens are set against a screenshot cell by cell
 SAME_SHAPE = 0.03
@@ -74,7 +68,7 @@ class Searcher:
         if not text.strip():
             raise UsageError("the phrase to search for is empty")
         rows: list[Row] = []
-        for row in self._nearest(self._text_tower.embed([text])[0], 20 * count):
+        for row in self._nearest(self._model.text_tower.embed([text])[0], 20 * count):
             if len(rows) < count and not any(_is_repeat(row, other) for other in rows):
                 rows.append(row)
         return list(map(self._hit, rows))
@@ -101,13 +95,6 @@ class Searcher:
 
     def _hit(self, row: Row) -> Hit:
         return Hit(self._root / row.store, row.time_s, row.end_s, row.score)
-
-    @cached_property
-    def _text_tower(self) -> TextTower:
-        with importing_torch():
-            from pegasus.tokens.text_tower import TextTower
-
-            return TextTower(self._model.files)
 
 
 def search(

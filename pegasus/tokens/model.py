@@ -16,6 +16,7 @@ from safetensors import SafetensorError, safe_open
 from pegasus.boundaries.natural.predictor import Predictor
 from pegasus.cores import usable_cores
 from pegasus.errors import ModelError
+from pegasus.memory import importing_torch
 from pegasus.settings import Settings
 from pegasus.tokens.embedder import Embedder
 from pegasus.tokens.model_files import find_model
@@ -23,6 +24,7 @@ from pegasus.tokens.settings import TokenSettings
 
 if TYPE_CHECKING:
     from pegasus.tokens.heads import Heads
+    from pegasus.tokens.text_tower import TextTower
 
 SHIPPED_HEADS = Path(__file__).with_name("heads.safetensors")
 NO_HEADS: Literal["none"] = "none"
@@ -115,6 +117,13 @@ class Model:
             if self._embedder is None or self._embedder[0] != os.getpid():
                 self._embedder = os.getpid(), Embedder(self.files, self.device, self.precision, self.threads)
             return self._embedder[1]
+
+    @cached_property
+    def text_tower(self) -> TextTower:
+        with importing_torch():
+            from pegasus.tokens.text_tower import TextTower
+
+            return TextTower(self.files)
 
     def embed_image(self, image: np.ndarray) -> np.ndarray:
         """One (side, side, 3) uint8 RGB image, at once, to float32."""

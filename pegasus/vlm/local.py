@@ -29,6 +29,7 @@ class LocalVlm:
                 f"{name}: not a vision-language model that can be loaded: {str(error).splitlines()[0]}"
             ) from error
         self.model = model.to(place).eval()
+        self.has_tiles = model.config.model_type in ("smolvlm", "idefics3")  # so its visual tokens can be kept
         if hasattr(self.processor.image_processor, "do_image_splitting"):
             self.processor.image_processor.do_image_splitting = False  # tiles would cost seventeen times as much
 

@@ -34,6 +34,8 @@ class Action(msgspec.Struct, frozen=True):
     x: Pixel | None = None
     y: Pixel | None = None
     box: tuple[Pixel, Pixel, Pixel, Pixel] | None = None
+    text: str | None = None
+    note: str = ""
 
     @property
     def settled_s(self) -> float:

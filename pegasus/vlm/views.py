@@ -1,0 +1,27 @@
+"""What a VLM is shown of an event: a crop if the change is small, and otherwise the whole frame."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from pegasus.geometry import Box, hull
+from pegasus.tokens.steps import RecordedEvent
+
+MARGIN_PX = 32  # a change means more with its label beside it
+CROP_SHARE = 0.5  # of the frame; a larger crop saves little and loses the context
+
+
+class View(NamedTuple):
+    time_s: float
+    box: Box
+
+
+def view_of(time_s: float, boxes: Sequence[Box], frame: Box) -> View:
+    box = hull(boxes or [frame]).padded(MARGIN_PX).scaled(0.5).scaled(2).clipped(frame)
+    return View(time_s, box if box.area < CROP_SHARE * frame.area else frame)
+
+
+def views_of(events: Sequence[RecordedEvent], frame: Box) -> list[View]:
+    """The first frame, then each event."""
+    return [View(0.0, frame), *(view_of(event.after_s, event.boxes, frame) for event in events)]
