@@ -28,7 +28,7 @@ FASTEST_PER_S = 100
 class _Stroke(NamedTuple):
     time_s: float
     box: Box
-    count: float
+    keystrokes: float
 
 
 @dataclass(frozen=True)
@@ -72,11 +72,8 @@ def _typing_runs(actions: list[Action], recording: Recording) -> list[_Typing]:
             # Enter may follow within the same event, and clear the text.
             next_s = min(changes["time_s"][changes["time_s"] > typed_s], default=math.inf)
             after_s = events[last].after_s if next_s == math.inf else min(typed_s + LAST_LOOK_S, next_s - 0.01)
-            runs.append(
-                _Typing(
-                    index, events[first].before_s, float(after_s), lines, 2 + round(FASTEST_PER_S * (typed_s - start_s))
-                )
-            )
+            most_characters = 2 + round(FASTEST_PER_S * (typed_s - start_s))
+            runs.append(_Typing(index, events[first].before_s, float(after_s), lines, most_characters))
     return runs
 
 
@@ -92,7 +89,7 @@ def _lines(changes: np.ndarray) -> tuple[list[Box], float]:
             chain.append(new)
     if not chains:
         return [], 0.0
-    kept = [max(chains, key=lambda chain: sum(stroke.count for stroke in chain))]
+    kept = [max(chains, key=lambda chain: sum(stroke.keystrokes for stroke in chain))]
     for chain in chains:
         kept = [*kept, chain] if _wraps(kept[-1], chain) else [chain, *kept] if _wraps(chain, kept[0]) else kept
     return [_line_box([stroke.box for stroke in chain]) for chain in kept], kept[-1][-1].time_s

@@ -16,7 +16,8 @@ NO_EMBEDDINGS_SHARE = 0.7  # of steps, so that an unseen application's looks can
 SLOWER_SHARE = 0.4
 STRAY_POINTER_SHARE = 0.3
 SWAPPED_SHARE = 0.5
-STALE_PX = 40
+STALE_PX, STALE_HIDDEN_SHARE = 40, 0.85
+JITTER_PX = 3
 PLAIN_KINDS = ("click", "key", "type", "scroll")  # those that are told apart by the pointer and the rhythm
 INK_CUES = [index for index, name in enumerate(CUES) if name.endswith("ink")]
 RESULT_CUES = [index for index, name in enumerate(CUES) if name.endswith(("score", "fill"))]
@@ -29,14 +30,11 @@ def augmented(batch: Batch, targets: dict[str, Tensor], mixed: bool) -> tuple[Ba
     blind = (_draw(batch, len(kinds), 1) < NO_POINTER_SHARE) | _is_stale(batch, targets)
     swapped = _is_any(kinds, PLAIN_KINDS) & (_draw(batch, *kinds.shape) < SWAPPED_SHARE * mixed)
     swapped &= ~blind & ~batch.marks[..., 0, 0].isnan()
-    batch = _with_stray_pointer(
-        _with_other_results(batch, swapped, by_keyboard), by_keyboard & ~targets["xy_mask"].flatten(2).any(dim=2)
-    )
+    batch = _with_other_results(batch, swapped, by_keyboard)
+    batch = _with_stray_pointer(batch, by_keyboard & ~targets["xy_mask"].flatten(2).any(dim=2))
     batch, xy = _on_another_screen(batch, targets["xy"])
-    marks, cues = (
-        batch.marks + 3 * (_draw(batch, *batch.marks.shape[:3], 2).tile(2) - 0.5),
-        _at_another_pace(batch, by_keyboard),
-    )
+    marks = batch.marks + JITTER_PX * (_draw(batch, *batch.marks.shape[:3], 2).tile(2) - 0.5)
+    cues = _at_another_pace(batch, by_keyboard)
     marks[blind, : len(POINTER_MARKS)] = cues[blind, : len(POINTER_CUES)] = torch.nan
     marks[blind, MARKS.index("nearest")] = torch.nan
     shown = (_draw(batch, *kinds.shape) >= NO_EMBEDDINGS_SHARE).flatten()[batch.step, None]
@@ -52,7 +50,7 @@ def _is_stale(batch: Batch, targets: dict[str, Tensor]) -> Tensor:
     """Where the tracker lost the pointer and kept its old place. Left as they are, these make keys into clicks."""
     places = batch.marks[:, :, : len(POINTER_MARKS) - 1, :2]
     far = ((places - targets["xy"][:, :, :1, 0]).norm(dim=-1).nan_to_num(torch.inf) > STALE_PX).all(dim=-1)
-    return far & targets["xy_mask"][..., 0, 0] & (_draw(batch, *far.shape) < 0.85)
+    return far & targets["xy_mask"][..., 0, 0] & (_draw(batch, *far.shape) < STALE_HIDDEN_SHARE)
 
 
 def _with_other_results(batch: Batch, swapped: Tensor, by_keyboard: Tensor) -> Batch:
@@ -103,8 +101,7 @@ def _at_another_pace(batch: Batch, by_keyboard: Tensor) -> Tensor:
     gap_s, rested_s, approached = (cues[..., list(CUES).index(name)] for name in ("gap_s", "rested_s", "approached"))
     slower = _draw(batch, shape[0], 1) < SLOWER_SHARE
     wait_s = slower * (gap_s > 0.3) * 2 * _draw(batch, *shape)
-    rested_s.add_(torch.where((approached > 0) & ~by_keyboard, slower * 0.4 * _draw(batch, *shape), wait_s)).clamp_(
-        max=3
-    )
+    aimed = (approached > 0) & ~by_keyboard
+    rested_s.add_(torch.where(aimed, slower * 0.4 * _draw(batch, *shape), wait_s)).clamp_(max=3)
     gap_s.add_(wait_s).clamp_(max=2)
     return cues

@@ -75,11 +75,8 @@ def fit_network(
 
 def _loss(outputs: Outputs, targets: dict[str, Tensor]) -> Tensor:
     kinds = targets["type"]
-    acted, keyed, scrolled = (
-        (kinds > 0) & (kinds != CONTINUED_CLASS),
-        targets["key"] >= 0,
-        kinds == CLASSES.index("scroll"),
-    )
+    acted, scrolled = (kinds > 0) & (kinds != CONTINUED_CLASS), kinds == CLASSES.index("scroll")
+    keyed = targets["key"] >= 0
     misses = (outputs.places - targets["xy"][..., None, :]).abs().sum(dim=-1) / outputs.spreads
     places = -(outputs.place_weights - misses.clamp(max=30) - 2 * outputs.spreads.log()).logsumexp(dim=-1)
     modifiers = outputs.modifiers[acted], targets["modifiers"][acted].float()
