@@ -1,6 +1,8 @@
 """`pegasus ask`, its memory, `frames_for` and `eval qa`."""
 
 import json
+import threading
+import time
 
 import cv2
 import numpy as np
@@ -41,15 +43,15 @@ def test_a_second_question_never_touches_the_video(slides, small_vlm, monkeypatc
 
 
 def test_a_running_watch_is_asked_through_its_store(tmp_path, small_vlm):
-    video, store = write_clip(tmp_path / "a.mp4", screens(changes_s=(0.6, 4), seconds=6)), tmp_path / "a.zarr"
-    watch = iter(pegasus.Watch(video, store, settings=pegasus.Settings(pixels=True), speed=2))
-    next(watch)
-    while not (store / "zarr.json").exists():
-        pass
+    video, store = write_clip(tmp_path / "a.mp4", screens(changes_s=(0.6, 9), seconds=11)), tmp_path / "a.zarr"
+    watching = threading.Thread(target=list, args=[pegasus.Watch(video, store, settings=pegasus.Settings(pixels=True))])
+    watching.start()
+    while watching.is_alive() and not (store / "zarr.json").exists():
+        time.sleep(0.05)
     early = pegasus.ask(store, "Summarise the whole video.", vlm=small_vlm, max_tokens=200)
-    list(watch)
+    watching.join()
     late = pegasus.ask(store, "Summarise the whole video.", vlm=small_vlm, max_tokens=200)
-    assert max(early.evidence_s) < 4 <= max(late.evidence_s)
+    assert max(early.evidence_s) < 9 <= max(late.evidence_s)
     assert VisualMemory.load(tmp_path / "a.zarr.memory.safetensors").about.written == 1 + len(
         pegasus.load(store).events
     )

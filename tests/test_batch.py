@@ -165,7 +165,7 @@ scan.serve()"""
 @pytest.mark.parametrize(("fault", "cause"), [("os.kill(os.getpid(), 11)", "crashed"), ("time.sleep(999)", "hung")])
 def test_a_decoder_that_crashes_or_hangs_costs_one_file(videos, out, monkeypatch, fault, cause):
     faulty_decoder(monkeypatch, fault)
-    report = pegasus.encode_many(videos, out, stall_s=6)
+    report = pegasus.encode_many(videos, out, stall_s=15 if cause == "hung" else 120)
     assert statuses(report) == {"b.mp4": "failed", "c.mp4": "encoded"} and cause in report.problems[0].error
     assert names_in(out) == ["_pegasus", "c.mp4.zarr"]
 

@@ -97,7 +97,8 @@ def test_trajectories_show_the_screen_before_the_approach(cli, recording, tmp_pa
 def test_edits_get_no_action_and_break_trajectories(cli, tmp_path):
     (video,) = make_edited(SAMPLES, tmp_path / "in", count=1, seconds=25, seed=3)
     rows = rows_of(cli("label", video, "-o", tmp_path, "--json", "--trajectories", "--no-text"))
-    cuts_s = [event.start_s for event in pegasus.load(tmp_path / f"{video.name}.zarr").events if "cut" in event.flags]
+    edits = json.loads(video.with_suffix(".meta.json").read_text())["edits"]
+    cuts_s = [edit["t"] for edit in edits if edit["what"] == "cut"]
     assert cuts_s and rows and all(abs(row["time_s"] - cut_s) > 0.25 for row in rows for cut_s in cuts_s)
     for line in (tmp_path / f"{video.name}.trajectories/trajectories.jsonl").open():
         steps = json.loads(line)["steps"]
