@@ -41,6 +41,15 @@ def make_detector(settings: Settings, sight: Sight | None = None) -> BoundaryDet
     return screen_detector(settings.detector)
 
 
+def detector_for(settings: Settings, model: Model | None) -> BoundaryDetector:
+    """The default model is loaded only if the domain needs one and none is given."""
+    if settings.domain != "natural":
+        return make_detector(settings)
+    from pegasus.tokens.model import default_model
+
+    return make_detector(settings, Sight.of(model or default_model(), settings))
+
+
 def screen_detector(settings: DetectorSettings) -> BoundaryDetector:
     return ScreenDetector(settings) if settings.score == "local" else WholeFrameDetector(settings)
 
@@ -58,10 +67,5 @@ def detect(
     """
     if not isinstance(detector, BoundaryDetector):
         settings = detector if isinstance(detector, Settings) else Settings(detector or DetectorSettings())
-        settings, sight = replace(settings, domain=domain or settings.domain), None
-        if settings.domain == "natural":
-            from pegasus.tokens.model import default_model
-
-            sight = Sight.of(model or default_model(), settings)
-        detector = make_detector(settings, sight)
+        detector = detector_for(replace(settings, domain=domain or settings.domain), model)
     return join_pieces(run_detector(detector, video if isinstance(video, Video) else Video(video)))

@@ -10,14 +10,14 @@ from tempfile import TemporaryDirectory
 from tqdm import tqdm
 
 from pegasus.boundaries.protocol import run_detector
-from pegasus.detection import Sight, make_detector
+from pegasus.detection import detector_for
 from pegasus.errors import VideoError
 from pegasus.locations import size_and_time, write_whole
 from pegasus.pictures import Pictures
 from pegasus.recording import Recording
 from pegasus.settings import Settings
 from pegasus.store.index import is_store
-from pegasus.tokens.model import Model, default_model
+from pegasus.tokens.model import Model
 from pegasus.video.picture import Picture
 from pegasus.video.reader import Video
 from pegasus.vlm.memory import MEMORY_VERSION, About, MemorySettings, VisualMemory
@@ -75,8 +75,7 @@ def _of_store(recording: Recording, views: list[View], video: Path | None) -> It
 
 def _of_video(path: Path, settings: Settings, model: Model | None, about: About) -> Iterator[tuple[View, Picture]]:
     """Only the detector runs, so idle time costs no more than its decoding."""
-    sight = Sight.of(model or default_model(), settings) if settings.domain == "natural" else None
-    video, detector = Video(path), make_detector(settings, sight)
+    video, detector = Video(path), detector_for(settings, model)
     frames = iter(video)
     first = next(frames)
     detector.push(first.picture, first.time_s)
