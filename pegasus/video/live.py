@@ -73,7 +73,7 @@ class LiveVideo:
         try:
             while not self._stopped and not (self._ended and not self._queue):
                 waiting = self._take()
-                if waiting is None and shown:
+                if waiting is None and shown and self.input.kind != "file":
                     self.time_s, shown_at_s = self.time_s + self._clock_s() - shown_at_s, self._clock_s()
                     yield Frame(self.time_s, shown)
                 for frame in self._decode(waiting) if waiting else ():
@@ -81,6 +81,8 @@ class LiveVideo:
                     if shown and self._queue and self._late_s(waiting) > LATE_S:
                         self._drop(1)
                         continue
+                    if shown and self.input.kind == "file" and frame.time is not None:
+                        yield from self._showing(shown, waiting.zero_s + frame.time)
                     shown, shown_at_s = self._upright(frame, reformatter), self._clock_s()
                     self._advance(waiting, frame.time)
                     yield Frame(self.time_s, shown)
@@ -90,6 +92,14 @@ class LiveVideo:
             raise self._error
         if shown is None and self._ended:
             raise VideoError(f"{self.input.name}: no frame could be decoded")
+
+    def _showing(self, shown: Picture, until_s: float) -> Iterator[Frame]:
+        """Heartbeats until a file's next frame is due. They never pass it, so the file keeps its own times."""
+        while not self._stopped and (early_s := (until_s - self._clock_s()) / self._speed) > 0:
+            time.sleep(min(early_s, HEARTBEAT_S))
+            if self.time_s < (now_s := self._clock_s()) < until_s:
+                self.time_s = now_s
+                yield Frame(now_s, shown)
 
     def _advance(self, waiting: _Waiting, stamp_s: float | None) -> None:
         """A source that stalled may carry on from where it was, while the heartbeats have moved on."""
@@ -108,12 +118,8 @@ class LiveVideo:
     def _take(self) -> _Waiting | None:
         with self._changed:
             self._changed.wait_for(lambda: self._queue or self._ended, HEARTBEAT_S)
-            early_s = -self._late_s(self._queue[0]) if self._queue and self.input.kind == "file" else 0.0
-        if early_s > 0:
-            time.sleep(min(early_s, HEARTBEAT_S))
-        with self._changed:
             self._changed.notify()
-            return self._queue.popleft() if self._queue and early_s <= HEARTBEAT_S else None
+            return self._queue.popleft() if self._queue else None
 
     def _decode(self, waiting: _Waiting) -> list[av.VideoFrame]:
         if self._late_s(waiting) > LOST_S and self._queue:
