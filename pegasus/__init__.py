@@ -32,13 +32,14 @@ if TYPE_CHECKING:
     from pegasus.viewer import view
     from pegasus.vlm.asking import ask
     from pegasus.vlm.interface import open_vlm
+    from pegasus.vlm.pruning import prune
 
 __all__ = [
     "KINDS", "Action", "BoundaryDetector", "DetectorSettings", "Encoder", "EndpointError", "Event", "Frame",
     "LabelOptions", "LogError", "Model", "ModelError", "Narration", "NaturalSettings", "PegasusError", "Recording",
     "Searcher", "Sequence", "Settings", "StoreError", "TokenDataset", "TokenSettings", "UsageError", "VideoError",
     "Watch", "ask", "build_dataset", "detect", "encode", "encode_many", "export", "label", "label_many", "load",
-    "open_vlm", "read_trajectory", "reproject", "search", "view",
+    "open_vlm", "prune", "read_trajectory", "reproject", "search", "view",
 ]  # fmt: skip
 
 # Names load on first use, so that no one waits for libraries that their job does not need.
@@ -62,6 +63,7 @@ _HOMES = {
     "live.narration": ("Narration",),
     "vlm.asking": ("ask",),
     "vlm.interface": ("open_vlm",),
+    "vlm.pruning": ("prune",),
     "recording": ("Recording", "load"),
     "settings": ("Settings",),
     "store.sequence": ("Sequence",),

@@ -14,7 +14,7 @@ from pegasus.store.format import SUFFIX, read_record
 from pegasus.store.index import is_store
 from pegasus.tokens.model import Model, default_model
 from pegasus.vlm.evidence import Chooser
-from pegasus.vlm.interface import Part, Vlm, open_vlm
+from pegasus.vlm.interface import Part, Vlm, open_vlm, tiled
 from pegasus.vlm.routing import Profile, router_of
 
 MEMORY_SUFFIX = ".memory.safetensors"
@@ -58,20 +58,18 @@ def ask(
         place.stat()  # before a model is loaded for nothing
     vlm, model = vlm or open_vlm(), model or default_model()
     folder.mkdir(parents=True, exist_ok=True)
-    if not getattr(vlm, "has_tiles", False):
+    if not (local := tiled(vlm)):
         recording = (
             Recording(place)
             if is_store(place)
             else encode(place, folder / (place.name + SUFFIX), settings=replace(settings, pixels=True), model=model)
         )
         return _from_images(recording, question, vlm, max_tokens, model, moved)
-    from pegasus.vlm.local import LocalVlm
     from pegasus.vlm.remembering import memory_of
     from pegasus.vlm.tiles import Tiles
 
-    assert isinstance(vlm, LocalVlm)
-    tiles, file = Tiles(vlm), folder / (place.name + MEMORY_SUFFIX)
-    memory = memory_of(place, file, tiles, vlm.name, settings=settings, model=model, video=moved, progress=progress)
+    tiles, file = Tiles(local), folder / (place.name + MEMORY_SUFFIX)
+    memory = memory_of(place, file, tiles, local.name, settings=settings, model=model, video=moved, progress=progress)
     budget = max_tokens or default_budget(tiles.tokens_each, memory.about.duration_s, MEMORY_TOKENS)
     blocks = memory.read(question, tiles.of_question(question), router_of(model)(question), profile, budget)
     times_s = sorted({round(time_s, 3) for block in blocks for time_s in block.views[:, 0].tolist()})

@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Protocol
+from typing import TYPE_CHECKING, Protocol, cast
 
 import numpy as np
 
 from pegasus.errors import UsageError
 from pegasus.video.picture import Picture
+
+if TYPE_CHECKING:
+    from pegasus.vlm.local import LocalVlm
 
 DEFAULT_VLM = "HuggingFaceTB/SmolVLM2-500M-Video-Instruct"
 INSTALL_VLM = "pip install 'pegasus-tokens[vlm]'"
@@ -35,6 +38,11 @@ def open_vlm(name: str | None = None, endpoint: str | None = None, device: str |
         return EndpointVlm(endpoint, name)
     except ImportError as error:
         raise UsageError(f"a VLM needs {error.name}: {INSTALL_VLM}") from error
+
+
+def tiled(vlm: Vlm) -> LocalVlm | None:
+    """The model itself, if it is a SmolVLM or Idefics3 on this machine, whose visual tokens can be kept."""
+    return cast("LocalVlm", vlm) if getattr(vlm, "has_tiles", False) else None
 
 
 def fitted(picture: Picture, side_px: int) -> np.ndarray:

@@ -17,7 +17,7 @@ from pegasus_train.heads.data import TrainingSet, load_training_set
 from pegasus_train.heads.delta import fit_delta
 from pegasus_train.heads.linear import principal_axes
 from pegasus_train.heads.summary import fit_summarizer
-from pegasus_train.outputs import check_target, checkpoints_of, work_folder
+from pegasus_train.outputs import check_target, checkpoints_of, finish, work_folder
 
 MAX_EVENTS = 30_000
 FEW_EVENTS = 10  # in a recording; more videos than this would need are not encoded
@@ -51,8 +51,7 @@ def train_heads(
     stores = stores_of(folder, work_folder(out) / "stores", settings, make_model, max(max_events // FEW_EVENTS, 20))
     data = load_training_set(stores, max_events, seed)
     with torch.random.fork_rng(devices=[]), checkpoints_of(out, f"{data.digest}-{seed}") as checkpoints:
-        (checkpoints / "result").write_bytes(_fit(data, seed, checkpoints).to_bytes(data.backbone_fingerprint))
-        (checkpoints / "result").replace(out)
+        finish(checkpoints, _fit(data, seed, checkpoints).to_bytes(data.backbone_fingerprint), out)
     return Trained(HeadsFile.find(out), len(data.samples), data.events)
 
 

@@ -21,7 +21,7 @@ from pegasus.tokens.backbone import choose_device
 from pegasus_train.corpus import labelled_stores
 from pegasus_train.idm.examples import Examples
 from pegasus_train.idm.fitting import LEARNING_RATE, TUNING_RATE, Budget, fit_network, new_network
-from pegasus_train.outputs import check_target, checkpoints_of, work_folder
+from pegasus_train.outputs import check_target, checkpoints_of, finish, work_folder
 
 EPOCHS = 40
 MAX_EVENTS = 300_000  # about 3 GB of memory
@@ -67,8 +67,7 @@ def train_idm(
         budget = Budget(epochs, -(-len(examples.steps) // WINDOW_STEPS))
         rate = TUNING_RATE if start else LEARNING_RATE
         fit_network(network.to(choose_device(device)), examples, budget, seed, checkpoints / "idm.safetensors", rate)
-        (checkpoints / "result").write_bytes(checkpoint_bytes(network, tokens))
-        (checkpoints / "result").replace(out)
+        finish(checkpoints, checkpoint_bytes(network, tokens), out)
     parameters = sum(parameter.numel() for parameter in network.parameters())
     return Trained(Checkpoint.find(out), parameters, len(stores), len(examples.steps))
 

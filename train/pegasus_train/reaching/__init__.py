@@ -1,0 +1,1 @@
+"""A simulated reach-and-place task, on which token pruning is scored."""
