@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterable, Iterator
+from itertools import accumulate
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -13,8 +14,7 @@ from pegasus.locations import local_file
 from pegasus.recording import Recording
 from pegasus.store.pixels import settled_pictures
 from pegasus.video.picture import Frame, Picture
-from pegasus.video.reader import Video
-from pegasus.video.sampling import shown_at
+from pegasus.video.sampling import pictures_at, shown_at
 
 
 class Pictures:
@@ -42,16 +42,15 @@ class Pictures:
     def pairs(self, spans_s: list[tuple[float, float]]) -> Iterator[tuple[int, Picture, Picture]]:
         """Each span's index, with the pictures at its start and its end. Only those under way are held."""
         ending = sorted(range(len(spans_s)), key=lambda index: -spans_s[index][1])
+        earliest_s = [math.inf, *accumulate((spans_s[index][0] for index in ending), min)]  # by how many are left
         held: dict[float, Picture] = {}
         for time_s, picture in self.at(time_s for span_s in spans_s for time_s in span_s):
             held[time_s] = picture
             while ending and spans_s[ending[-1]][1] <= time_s:
                 index = ending.pop()
                 yield index, held[spans_s[index][0]], picture
-            earliest_s = min((spans_s[index][0] for index in ending), default=math.inf)
-            held = {time_s: picture for time_s, picture in held.items() if time_s >= earliest_s}
+            held = {time_s: picture for time_s, picture in held.items() if time_s >= earliest_s[len(ending)]}
 
-    @staticmethod
-    def _from_video(video: Path, times_s: Iterable[float]) -> Iterator[tuple[float, Picture]]:
+    def _from_video(self, video: Path, times_s: Iterable[float]) -> Iterator[tuple[float, Picture]]:
         with TemporaryDirectory() as scratch:
-            yield from shown_at(Video(local_file(video, Path(scratch))), times_s)
+            yield from pictures_at(local_file(video, Path(scratch)), times_s, bool(self._store.record.damage))

@@ -15,6 +15,7 @@ import pytest
 import pegasus
 from pegasus.errors import VideoError
 from pegasus.video import Picture, Video
+from pegasus.video.sampling import pictures_at, shown_at
 from videos import SHARED, fill, film, flat, page, write, write_video
 
 RED, GREEN, BLUE = (200, 30, 30), (30, 200, 30), (30, 30, 200)
@@ -320,3 +321,13 @@ def test_other_peoples_recordings_are_read_whole(name, size, duration_s):
     video = Video(SHARED / "public" / "screen" / name)
     assert {frame.picture.box[2:] for frame in video} == {size}
     assert video.duration_s == pytest.approx(duration_s, abs=0.1) and video.damage is None
+
+
+@pytest.mark.parametrize(("name", "parts"), [("a.mp4", 1), ("a.mkv", 1), ("a.ts", 1), ("a.ts", 2)])
+def test_pictures_at_a_few_times_are_those_of_a_whole_reading(tmp_path, name, parts):
+    video = write_video(tmp_path / name, film(counter, 50, fps=10), fps=10, g="20")
+    video.write_bytes(video.read_bytes() * parts)  # a second part restarts the clock
+    wanted_s = [0.05, 29.95, 30.0, 49.9, 77.7, 500]
+    for (_, quick), (_, plain) in zip(pictures_at(video, wanted_s), shown_at(Video(video), wanted_s), strict=True):
+        np.testing.assert_array_equal(quick.y, plain.y)
+    assert len(list(Video(video, threads=1, only_at_s=[20]))) < 150 + 600 * (parts - 1)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
@@ -15,7 +15,7 @@ from pegasus.cores import usable_cores
 from pegasus.errors import VideoError
 from pegasus.video.decode import MAX_SIDE_PX, Decoded, decode_segments
 from pegasus.video.picture import Frame, Picture
-from pegasus.video.segments import split_segments
+from pegasus.video.segments import segments_near, split_segments
 
 # Playlist formats are left out: they would open other files or URLs.
 FORMATS = "mov,matroska,avi,mpegts,mpeg,flv,asf,ogg,gif,ivf,nut,mxf,yuv4mpegpipe,h264,hevc"
@@ -28,10 +28,18 @@ class Video:
     """A video file. Iterating yields its frames; `duration_s`, `damage` and `size_changes_s` fill as it goes.
 
     With `skip_idle`, frames that show next to nothing new are left out, and not decoded if no other depends on them.
+    With `only_at_s`, so are the stretches between keyframes that lie far from all those times.
     """
 
-    def __init__(self, path: str | os.PathLike[str], *, threads: int | None = None, skip_idle: bool = True) -> None:
-        self.path = Path(path)
+    def __init__(
+        self,
+        path: str | os.PathLike[str],
+        *,
+        threads: int | None = None,
+        skip_idle: bool = True,
+        only_at_s: Sequence[float] | None = None,
+    ) -> None:
+        self.path, self._only_at_s = Path(path), only_at_s
         self._threads = threads or usable_cores()
         self._skip_idle = skip_idle
         self.claimed_duration_s: float | None = None  # from the header, which may be wrong or silent
@@ -68,6 +76,8 @@ class Video:
     def _frames(self, container: av.container.InputContainer, stream: av.VideoStream) -> Iterator[Frame]:
         clock = _Clock(stream)
         segments = split_segments(self._packets(container, stream), stream, self._skip_idle)
+        if self._only_at_s is not None:
+            segments = segments_near(segments, sorted(self._only_at_s), clock.time_of)
         stored: Picture | None = None
         with closing(decode_segments(segments, stream, self._threads)) as results:
             for decoded in results:
@@ -171,6 +181,10 @@ class _Clock:
             self._now = max(self._now, decoded.pts - self._origin)
         self._end = self._now + (decoded.duration_ticks or self._nominal_ticks)
         return self._seconds(self._now), self._seconds(self._end)
+
+    def time_of(self, pts: int) -> float | None:
+        """None until the first picture has set the clock."""
+        return None if self._origin is None else self._seconds(pts - self._origin)
 
     def _seconds(self, ticks: int) -> float:
         return ticks * self._tick.numerator / self._tick.denominator

@@ -11,9 +11,10 @@ from pegasus.video.reader import Video
 TIME_SLACK_S = 1e-4  # a time that was printed and typed back has been rounded
 
 
-def pictures_at(video: Path, times_s: Iterable[float]) -> Iterator[tuple[float, Picture]]:
-    """What is on screen at each distinct time, in time order."""
-    return shown_at(Video(video), times_s)
+def pictures_at(video: Path, times_s: Iterable[float], damaged: bool = False) -> Iterator[tuple[float, Picture]]:
+    """What is on screen at each distinct time, in time order. In a `damaged` video, that may come from long before."""
+    wanted_s = list(times_s)
+    return shown_at(Video(video, only_at_s=None if damaged else wanted_s), wanted_s)
 
 
 def shown_at(frames: Iterable[Frame], times_s: Iterable[float]) -> Iterator[tuple[float, Picture]]:

@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import re
+from bisect import bisect
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
+from itertools import chain
 
 import av
 import numpy as np
@@ -14,6 +16,8 @@ import numpy as np
 MAX_PIECE_BYTES = 8 << 20
 MAX_PIECE_PACKETS = 1200
 MIN_SEGMENT_PACKETS = 60  # starting a decoder costs a few frames' time
+MAX_REORDER_PACKETS = 16
+NEAR_S = 0.3  # longer than the frames that are skipped as repeats can last
 
 # A frame that no other frame depends on is skipped when a decoded one follows within this time.
 IDLE_SKIP_S = 0.045
@@ -47,6 +51,35 @@ def split_segments(packets: Iterable[av.Packet], stream: av.VideoStream, skip_id
     for segment in _split(packets, _CleanKeyframes(stream), idleness):
         segment.repeats = idleness.repeats(segment) if idleness else set()
         yield segment
+
+
+def segments_near(
+    segments: Iterable[Segment], times_s: list[float], time_of: Callable[[int], float | None]
+) -> Iterator[Segment]:
+    """Those that may be on screen at the sorted times. Once timestamps are missing or run backwards, all the rest."""
+    remaining = iter(segments)
+    held = next(remaining)
+    for following in remaining:
+        stamps, next_stamps = (
+            [packet.pts for packet, _ in each.packets if packet.pts is not None] for each in (held, following)
+        )
+        stamped = len(stamps) + len(next_stamps) == len(held.packets) + len(following.packets)
+        if not (stamped and held.closes and _only_reordered(stamps) and max(stamps) < min(next_stamps)):
+            yield from chain([held, following], remaining)
+            return
+        start_s, end_s = time_of(min(stamps)), time_of(min(next_stamps))
+        if start_s is None or end_s is None or bisect(times_s, start_s - NEAR_S) < bisect(times_s, end_s + NEAR_S):
+            yield held
+        held = following
+    yield held
+
+
+def _only_reordered(stamps: list[int]) -> bool:
+    """Whether each is within a decoder's reach of its place in time, as those after a new part's clock are not."""
+    places = np.argsort(stamps, kind="stable")
+    return len(set(stamps)) == len(stamps) and bool(
+        np.abs(places - np.arange(len(stamps))).max() <= MAX_REORDER_PACKETS
+    )
 
 
 def _split(packets: Iterable[av.Packet], keyframes: _CleanKeyframes, idleness: _Idleness | None) -> Iterator[Segment]:
