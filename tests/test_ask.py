@@ -1,6 +1,7 @@
 """`pegasus ask`, its memory, `frames_for` and `eval qa`."""
 
 import json
+import shutil
 import threading
 import time
 
@@ -13,12 +14,12 @@ from hypothesis import strategies as st
 
 import pegasus
 from clips import screens, write_clip
-from conftest import SMALL_VLM
+from conftest import SAMPLES, SMALL_VLM
 from pegasus.geometry import Box
 from pegasus.vlm.memory import MEMORY_VERSION, About, MemorySettings, VisualMemory
 from pegasus.vlm.routing import STATES
 from pegasus.vlm.selection import Candidates, choose, times_named_s
-from pegasus.vlm.views import View
+from pegasus.vlm.views import View, view_after
 from pegasus_train.evaluation.qa_questions import gui_world_questions
 from videos import film
 
@@ -70,6 +71,19 @@ def test_frames_keep_to_the_budget_and_show_a_named_time_as_a_crop(recording):
     (crop,) = [each for each in evidence if each.time_s == typing.after_s]
     assert typing.boxes[0].share_in(crop.box) == 1 and crop.tokens < 50
     assert cv2.PSNR(crop.image, recording.reconstruct(crop.time_s)[crop.box.slices]) > 35
+
+
+def test_questions_from_logs_find_their_evidence(cli, tmp_path):
+    shutil.copytree(SAMPLES, tmp_path / "videos", ignore=shutil.ignore_patterns("desktop*"))
+    scores = json.loads(cli("eval", "qa", tmp_path / "videos", "--no-answers", "--json").stdout)
+    assert scores["questions"] > 8 and scores["evidence"]["store"]["all"] > 0.7
+
+
+def test_typing_that_resumes_after_a_pause_is_shown_whole():
+    frame = Box(0, 0, 1280, 720)
+    begun = view_after(View(0, frame), 1, [Box(100, 100, 300, 116)], frame)
+    rest = [Box(304, 100, 340, 116)]
+    assert view_after(begun, 2, rest, frame).box.x0 < 100 and view_after(begun, 9, rest, frame).box.x0 > 250
 
 
 def test_the_memory_is_bounded_spread_over_hours_and_saved_whole(tmp_path):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import re
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -22,7 +23,8 @@ from pegasus.vlm.views import View, views_of
 
 TOKEN_PX = 28  # the side of a token's patch in Qwen-VL and its like; SmolVLM's is 64
 FRAME_PX, CROP_PX = 640, 448  # the longest side shown
-MIN_QUOTED = 3  # characters
+QUOTED_SHARE = 0.7  # of a text's runs of three characters, since it was read from the screen with mistakes
+MAX_QUOTED = 24
 
 
 @dataclass(frozen=True)
@@ -42,10 +44,10 @@ class Chooser:
         self._views = views_of(recording.events, frame)
         self._costs = np.array([self.cost(view.box) for view in self._views])
         self._typed = [
-            (entry.event + 1, text)
+            (entry.event + 1, _trigrams(action.text))
             for entry in known_actions(recording)
-            for text in (_squeezed(action.text or "") for action in entry.actions)
-            if entry.event is not None and len(text) >= MIN_QUOTED
+            for action in entry.actions
+            if entry.event is not None and action.text and len(action.text) >= 3
         ]
         self._overviews = _overviews(recording, self._model)
 
@@ -63,8 +65,9 @@ class Chooser:
         relevance = np.zeros(len(self._views))
         if self._overviews is not None:
             relevance = self._overviews @ self._model.text_tower.embed([question])[0]
-        quoted = tuple(index for index, text in self._typed if text in _squeezed(question))
-        candidates = Candidates(np.array([view.time_s for view in self._views]), self._costs, relevance, quoted)
+        candidates = Candidates(
+            np.array([view.time_s for view in self._views]), self._costs, relevance, self._quoted(question)
+        )
         profile: Profile = "streaming" if self._recording.record.state == "writing" else "long"
         chosen = choose(candidates, question, state or router_of(self._model)(question), profile, max_tokens)
         views, left = {self._views[index] for index in chosen}, max_tokens - self._costs[chosen].sum()
@@ -73,6 +76,15 @@ class Chooser:
                 views.add(view)
                 left -= self.cost(view.box)
         return sorted(views)
+
+    def _quoted(self, question: str) -> tuple[int, ...]:
+        """The events whose typed text the question has, the longest and closest matches first."""
+        asked = _trigrams(question)
+        found = [(len(typed & asked), len(typed), index) for index, typed in self._typed]
+        ranked = sorted(
+            (-(shared**3) / count**2, index) for shared, count, index in found if shared > QUOTED_SHARE * count
+        )
+        return tuple(index for _, index in ranked[:MAX_QUOTED])
 
     def evidence(self, views: list[View], video: Path | None = None) -> list[Evidence]:
         return [
@@ -94,5 +106,6 @@ def _overviews(recording: Recording, model: Model) -> np.ndarray | None:
     return recording.store.take("embeddings", numbers.astype(int)).astype(np.float32)[inverse]
 
 
-def _squeezed(text: str) -> str:
-    return " ".join(text.casefold().split())
+def _trigrams(text: str) -> set[str]:
+    spaced = " ".join(["", *re.findall(r"\w+", text.casefold()), ""])
+    return {spaced[start : start + 3] for start in range(len(spaced) - 2)}

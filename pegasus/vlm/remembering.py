@@ -22,7 +22,7 @@ from pegasus.video.picture import Picture
 from pegasus.video.reader import Video
 from pegasus.vlm.memory import MEMORY_VERSION, About, MemorySettings, VisualMemory
 from pegasus.vlm.tiles import Tiles
-from pegasus.vlm.views import View, view_of, views_of
+from pegasus.vlm.views import View, view_after, views_of
 
 
 def memory_of(
@@ -79,10 +79,12 @@ def _of_video(path: Path, settings: Settings, model: Model | None, about: About)
     frames = iter(video)
     first = next(frames)
     detector.push(first.picture, first.time_s)
-    yield View(first.time_s, first.picture.box), first.picture
+    view = View(first.time_s, first.picture.box)
+    yield view, first.picture
     for event in run_detector(detector, frames):
         assert event.after
-        yield view_of(event.after.time_s, event.boxes, first.picture.box), event.after.picture
+        view = view_after(view, event.after.time_s, event.boxes, first.picture.box)
+        yield view, event.after.picture
     if video.damage:
         raise VideoError(f"{path}: only a part can be read ({video.damage}); encode it, and ask its store")
     about.duration_s = video.duration_s

@@ -20,7 +20,7 @@ from pegasus.store.format import SUFFIX
 from pegasus.tokens.model import default_model
 from pegasus.vlm.asking import MEMORY_SUFFIX
 from pegasus.vlm.evidence import Chooser
-from pegasus.vlm.interface import Vlm
+from pegasus.vlm.interface import Vlm, tiled
 from pegasus.vlm.routing import router_of
 from pegasus.vlm.views import View
 from pegasus_train.evaluation.events_labels import find_recordings
@@ -44,7 +44,8 @@ def evaluate_qa(
         ]
     if not questions:
         raise UsageError(f"{annotations or folder}: it gives no questions")
-    if vlm and not getattr(vlm, "has_tiles", False):
+    local = tiled(vlm) if vlm else None
+    if vlm and not local:
         raise UsageError("the memory can be scored only with a SmolVLM or Idefics3 model on this machine")
     right: Flags = defaultdict(list)
     shown: Flags = defaultdict(list)
@@ -58,8 +59,8 @@ def evaluate_qa(
             raise UsageError(str(problems[0].problem))
         recording = Recording(out / (video.name + SUFFIX))
         _score_evidence(recording, [question for question in own if question.box], shown)
-        if vlm:
-            _score_answers(recording, own, vlm, max_tokens, right, shown)
+        if local:
+            _score_answers(recording, own, local, max_tokens, right, shown)
     kinds = [question.kind for question in questions]
     scores: dict[str, Any] = {
         "questions": len(questions),

@@ -66,7 +66,7 @@ def logged_questions(recording: Labelled, count: int) -> list[Question]:
 def _all_questions(recording: Labelled, rng: Random) -> Iterator[Question]:
     acts = [action for action in recording.actions if action.visible and action.type != "move"]
     texts = [(action.text or "").strip() for action in acts]
-    earlier = None
+    earlier, typed = None, "\n".join(texts)
     for (action, text), (following, _) in pairwise(zip(acts, texts, strict=True)):
         if action.box is None:
             continue
@@ -82,7 +82,7 @@ def _all_questions(recording: Labelled, rng: Random) -> Iterator[Question]:
                 asked,
                 tuple(options),
                 options.index(right),
-                (action.settled_s - 0.1, until_s + 0.05),
+                ((action.t_last_change or action.settled_s) - 0.1, until_s + 0.05),
                 box,
             )
 
@@ -97,9 +97,9 @@ def _all_questions(recording: Labelled, rng: Random) -> Iterator[Question]:
                     "menu", f"What was open just after {clock}?", state, sorted({*POPUPS.values(), "neither"} - {state})
                 )
         if len(text) > 3 and texts.count(text) == 1:
-            untyped = [word for word in load_words() if not any(word in each for each in texts)] or load_words()
-            wrong = [" ".join(rng.choices(untyped, k=len(text.split()))) for _ in range(3)]
-            yield question("text", "Which of these did the user type?", text, wrong)
+            invented = (" ".join(rng.choices(load_words(), k=len(text.split()))) for _ in range(50))
+            if len(wrong := [each for each in dict.fromkeys(invented) if each not in typed][:3]) == 3:
+                yield question("text", "Which of these did the user type?", text, wrong)
             others = sorted({each for each in texts if len(each) > 3} - {text, earlier})
             if earlier and len(others) >= 3:
                 yield question("order", f'What did the user type next after "{earlier}"?', text, rng.sample(others, 3))
