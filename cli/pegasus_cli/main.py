@@ -22,6 +22,7 @@ from pegasus_cli.train_edit import edit
 from pegasus_cli.train_footage import footage
 from pegasus_cli.train_heads import heads
 from pegasus_cli.train_idm import idm
+from pegasus_cli.train_policy import policy
 from pegasus_cli.train_predictor import predictor
 from pegasus_cli.verify import verify
 from pegasus_cli.view import view
@@ -69,6 +70,6 @@ def main() -> None:
     """Turn screen recordings into short token sequences."""
 
 
-@main.group(commands=[record, edit, footage, heads, idm, predictor])
+@main.group(commands=[record, edit, footage, heads, idm, policy, predictor])
 def train() -> None:
     """Make training recordings and fit the models."""

@@ -50,6 +50,17 @@ def vlm_options(command: Callable[..., None]) -> Callable[..., None]:
     return name(url(command))
 
 
+def cloning_options(command: Callable[..., None]) -> Callable[..., None]:
+    for name, least, default, meaning in (
+        ("--epochs", 1, 24, "Passes over the examples."),
+        ("--opening-layouts", 0, 300, "On which each task's first step alone is demonstrated."),
+        ("--layouts", 1, 40, "On which each task is demonstrated."),
+    ):
+        kind = click.IntRange(least, 50_000)
+        command = click.option(name, type=kind, default=default, show_default=True, help=meaning)(command)
+    return command
+
+
 def weights_options(default: str) -> Callable[[Callable[..., None]], Callable[..., None]]:
     out = click.option(
         "-o", "--out", type=click.Path(dir_okay=False, path_type=Path), default=default, show_default=True

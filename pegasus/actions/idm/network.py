@@ -62,6 +62,11 @@ class Network(nn.Module):
         self.output = nn.Sequential(nn.LayerNorm(width), nn.Linear(width, SLOTS * sum(OUTPUT_WIDTHS)))
 
     def forward(self, batch: Batch) -> Outputs:
+        *plain, places = self.outputs(self.read(self.embed(batch)))
+        return Outputs._make([*plain, *_places(places.unflatten(-1, (2, len(MARKS), 4)), batch)])
+
+    def embed(self, batch: Batch) -> Tensor:
+        """(B, W, width): each step by itself."""
         origins = _origins(batch.marks)
         marks = _geometry(batch.marks, origins[:, :, None], batch.frame[:, :, None])
         marks = (marks * self.hide_marks(torch.ones_like(marks[..., :1]))).flatten(2)
@@ -72,13 +77,20 @@ class Network(nn.Module):
             cues.nan_to_num(),
             levels.nan_to_num(),
             cues.isnan(),
-            self._pooled(batch, origins).view(*marks.shape[:2], -1),
+            self._pooled(batch, origins).view(*marks.shape[:2], POOLS * POOL_WIDTH),
         ]
-        hidden = self.step(torch.cat(clues, dim=-1)) + self.order[: marks.shape[1]]
+        return self.step(torch.cat(clues, dim=-1))
+
+    def read(self, steps: Tensor, causal: bool = False) -> Tensor:
+        hidden, count = steps + self.order[: steps.shape[1]], steps.shape[1]
+        mask = nn.Transformer.generate_square_subsequent_mask(count, steps.device) if causal else None
         for layer in self.layers:
-            hidden = layer(hidden)
-        *plain, places = self.output(hidden).float().unflatten(-1, (SLOTS, -1)).split(OUTPUT_WIDTHS, dim=-1)
-        return Outputs._make([*plain, *_places(places.unflatten(-1, (2, len(MARKS), 4)), batch)])
+            hidden = layer(hidden, mask, is_causal=causal)
+        return hidden
+
+    def outputs(self, hidden: Tensor) -> tuple[Tensor, ...]:
+        """Each is (..., SLOTS, one of OUTPUT_WIDTHS)."""
+        return self.output(hidden).float().unflatten(-1, (SLOTS, -1)).split(OUTPUT_WIDTHS, dim=-1)
 
     def _pooled(self, batch: Batch, origins: Tensor) -> Tensor:
         setting = [

@@ -28,13 +28,14 @@ REACTION_S = 0.1  # an action this shortly before a frame shows in the next
 class EveryFrame:
     """A detector that reports each sampled frame as an event with no boxes, so that only its cells are encoded."""
 
-    def __init__(self) -> None:
+    def __init__(self, fps: int = DENSE_FPS) -> None:
+        self._fps = fps
         self._sampled: Frame | None = None
 
     def push(self, frame: Picture, time_s: float) -> list[Event]:
         events = []
         self._sampled = self._sampled or Frame(time_s, frame)
-        while (due_s := self._sampled.time_s + 1 / DENSE_FPS) <= time_s + TIME_SLACK_S:
+        while (due_s := self._sampled.time_s + 1 / self._fps) <= time_s + TIME_SLACK_S:
             before, self._sampled = self._sampled, Frame(due_s, frame if due_s > time_s - TIME_SLACK_S else self._shown)
             events.append(Event(before.time_s, due_s, (), before, self._sampled))
         self._shown: Picture = frame

@@ -8,6 +8,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from pegasus_train.recorder.desktop import open_desktop
+from pegasus_train.recorder.labels import Row
 from pegasus_train.recorder.recipe import Kind, Pace, Recipe, Split, draw_recipe
 from pegasus_train.recorder.take import Take
 from pegasus_train.recorder.video import open_video
@@ -63,11 +64,20 @@ def _record(recipe: Recipe, video_path: Path, meta_path: Path, log_path: Path) -
     with open_screen(recipe) as screen, open_video(video_path, recipe) as write_frame:
         take = Take(screen, recipe, write_frame)
         rows = take.run()
+    write_notes(take, rows, meta_path, log_path)
+
+
+def write_notes(take: Take, rows: list[Row], meta_path: Path, log_path: Path, **more: str) -> None:
+    """A finished take's description and action log."""
     distractors = dict.fromkeys((slot.what, slot.box) for slot in take.slots)
-    meta = asdict(recipe) | {
-        "duration_s": round(take.time_s, 3),
-        "apps": list(screen.programs),
-        "distractors": [{"what": what, "box": box} for what, box in distractors],
-    }
+    meta = (
+        asdict(take.recipe)
+        | more
+        | {
+            "duration_s": round(take.time_s, 3),
+            "apps": list(take.screen.programs),
+            "distractors": [{"what": what, "box": box} for what, box in distractors],
+        }
+    )
     meta_path.write_text(json.dumps(meta, indent=1) + "\n", "utf-8")
     log_path.write_text("".join(json.dumps(row) + "\n" for row in rows), "utf-8")

@@ -16,11 +16,11 @@ def replay(actions: Iterable[Action], screen: Screen, recipe: Recipe) -> Pixels:
     """The final screen, without pointer or distractors."""
     take = Take(screen, recipe, lambda _: None)
     for action in actions:
-        take.act(_gesture(action, recipe), action.time_s)
+        take.act(gesture_of(action, recipe), action.time_s)
     return take.rest()
 
 
-def _gesture(action: Action, recipe: Recipe) -> Gesture:
+def gesture_of(action: Action, recipe: Recipe) -> Gesture:
     if action.masked or action.type == "middle_click":
         raise ValueError(f"the action at {action.time_s} s is masked text or a middle click, and cannot be replayed")
     shares, sides = (action.x, action.y, action.x_end, action.y_end), (recipe.width, recipe.height) * 2

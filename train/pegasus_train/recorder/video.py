@@ -7,9 +7,22 @@ from pathlib import Path
 import av
 import cv2
 import numpy as np
+from av.video.reformatter import VideoReformatter
 
+from pegasus.video.decode import to_picture
+from pegasus.video.picture import Picture
 from pegasus_train.recorder.recipe import Recipe
 from pegasus_train.recorder.screen import Pixels
+
+
+def _video_frame(frame: Pixels) -> av.VideoFrame:
+    planes = np.asarray(cv2.cvtColor(frame, cv2.COLOR_BGR2YUV_I420), np.uint8)
+    return av.VideoFrame.from_ndarray(planes, format="yuv420p")
+
+
+def picture_of(frame: Pixels) -> Picture:
+    """A BGR frame as it would be read from a lossless recording."""
+    return to_picture(_video_frame(frame), VideoReformatter())
 
 
 @contextmanager
@@ -27,8 +40,7 @@ def open_video(path: Path, recipe: Recipe) -> Iterator[Callable[[Pixels], None]]
         stream.cctx.width, stream.cctx.height, stream.cctx.pix_fmt = recipe.width, recipe.height, "yuv420p"
 
         def write(frame: Pixels) -> None:
-            planes = np.asarray(cv2.cvtColor(frame, cv2.COLOR_BGR2YUV_I420), np.uint8)
-            container.mux(stream.encode(av.VideoFrame.from_ndarray(planes, format="yuv420p")))
+            container.mux(stream.encode(_video_frame(frame)))
 
         yield write
         container.mux(stream.encode(None))

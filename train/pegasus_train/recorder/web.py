@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 PAGE = Path(__file__).with_name("webapp") / "index.html"
 # Without partial raster, a repaint gives the same pixels as the first paint did.
 CHROMIUM_FLAGS = ["--disable-gpu", "--disable-quic", "--disable-partial-raster", "--num-raster-threads=1"]
+SCREENSHOT_TRIES = 25
 POINTER_SHAPES = {"pointer": "hand", "grab": "hand", "text": "beam"}
 BROWSER_KEYS = {"Return": "Enter", "BackSpace": "Backspace"} | {
     side: f"Arrow{side}" for side in ("Up", "Down", "Left", "Right")
@@ -29,6 +30,13 @@ BROWSER_KEYS = {"Return": "Enter", "BackSpace": "Backspace"} | {
 
 @contextmanager
 def open_web_app(recipe: Recipe) -> Iterator["WebScreen"]:
+    with open_page(recipe) as page:
+        yield WebScreen(page, recipe)
+
+
+@contextmanager
+def open_page(recipe: Recipe) -> Iterator["Page"]:
+    """A page of the recipe's size, which can show one `WebScreen` after another."""
     try:
         from playwright.sync_api import sync_playwright
     except ImportError as error:
@@ -38,8 +46,7 @@ def open_web_app(recipe: Recipe) -> Iterator["WebScreen"]:
         flags = [*CHROMIUM_FLAGS, f"--force-device-scale-factor={recipe.scale}"]
         with playwright.chromium.launch(executable_path=chromium, args=flags) as browser:
             width, height = round(recipe.width / recipe.scale), round(recipe.height / recipe.scale)
-            page = browser.new_page(viewport={"width": width, "height": height}, device_scale_factor=recipe.scale)
-            yield WebScreen(page, recipe)
+            yield browser.new_page(viewport={"width": width, "height": height}, device_scale_factor=recipe.scale)
 
 
 class WebScreen:
@@ -49,7 +56,7 @@ class WebScreen:
     caret_width_px = 0
     quiet_s = 0.0
 
-    def __init__(self, page: "Page", recipe: Recipe) -> None:
+    def __init__(self, page: "Page", recipe: Recipe, task: dict[str, str] | None = None) -> None:
         self._page, self._recipe = page, recipe
         self._position = (0.0, 0.0)
         self._dragging = False
@@ -58,7 +65,19 @@ class WebScreen:
         self._devtools.send("Animation.setPlaybackRate", {"playbackRate": 0})
         options = {"application": recipe.application, "seed": recipe.seed, "words": load_words()}
         page.evaluate("options => start(options)", options)
+        if task:
+            page.evaluate("task => startTask(task)", task)
         self._view = self._tick(0, None)
+
+    def first_gesture(self, task_name: str) -> Gesture:
+        return Gesture(**self._page.evaluate("name => firstGesture(name)", task_name))
+
+    def is_done(self) -> bool:
+        """Whether the task's check passes."""
+        return bool(self._page.evaluate("isDone()"))
+
+    def close(self) -> None:
+        self._devtools.detach()
 
     def next_gesture(self) -> Gesture:
         return Gesture(**self._page.evaluate("nextGesture()"))
@@ -105,7 +124,17 @@ class WebScreen:
         return View(pixels, state["busy"], sprite, state["caret"], _slots(state["slots"]), state["covers"])
 
     def _screenshot(self) -> Pixels:
-        reply = self._devtools.send("Page.captureScreenshot", {"format": "png", "optimizeForSpeed": True})
+        from playwright.sync_api import Error
+
+        for tries_left in reversed(range(SCREENSHOT_TRIES)):
+            try:
+                reply = self._devtools.send("Page.captureScreenshot", {"format": "png", "optimizeForSpeed": True})
+                break
+            except Error:
+                # On a busy machine, a page that has just loaded may have no surface yet.
+                if not tries_left:
+                    raise
+                self._page.wait_for_timeout(200)
         png = np.frombuffer(base64.b64decode(reply["data"]), np.uint8)
         return np.asarray(cv2.imdecode(png, cv2.IMREAD_COLOR), np.uint8)
 

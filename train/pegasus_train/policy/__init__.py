@@ -1,0 +1,1 @@
+"""A policy that acts from Pegasus tokens: the worked example of an agent."""

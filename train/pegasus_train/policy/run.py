@@ -1,0 +1,58 @@
+"""From a folder of demonstrations, which it fills if need be, to a policy's file."""
+
+from __future__ import annotations
+
+from collections import deque
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+import torch
+
+from pegasus.actions.idm.checkpoint import Checkpoint
+from pegasus_train.outputs import check_target, checkpoints_of, finish
+from pegasus_train.policy.examples import examples_file, load_examples, prepare_seed
+from pegasus_train.policy.fitting import fit_policy
+from pegasus_train.policy.openings import BLOCK_LAYOUTS, prepare_openings
+from pegasus_train.policy.tasks import demonstration_seeds
+from pegasus_train.policy.weights import About, Variant, new_policy, policy_bytes, read_about
+from pegasus_train.policy.workers import for_seeds
+
+
+@dataclass(frozen=True)
+class Effort:
+    layouts: int  # on which every task is demonstrated
+    opening_layouts: int  # on which only its first step is
+    epochs: int
+
+    def __str__(self) -> str:
+        return f"{self.layouts}-{self.opening_layouts}-{self.epochs}"
+
+
+def prepare(folder: Path, variants: Iterable[Variant], layouts: int) -> None:
+    wanted = sorted({(variant.encoding, variant.labels) for variant in variants})
+    deque(for_seeds(partial(prepare_seed, folder, wanted), demonstration_seeds(layouts), "demonstrations"), 0)
+
+
+def train_policy(
+    folder: Path, out: Path, variant: Variant, effort: Effort, *, seed: int = 0, overwrite: bool = False
+) -> About:
+    check_target(out, overwrite, read_about, "a policy")
+    prepare(folder, [variant], effort.layouts)
+    files = [
+        examples_file(folder, variant.encoding, variant.labels, own) for own in demonstration_seeds(effort.layouts)
+    ]
+    if variant.openings:
+        blocks = range(-(-effort.opening_layouts // BLOCK_LAYOUTS))
+        files += for_seeds(partial(prepare_openings, folder), blocks, "openings")
+    examples = [example for file in files for example in load_examples(file)]
+    about = About(variant, Checkpoint.find().fingerprint, len(examples))
+    with (
+        torch.random.fork_rng(devices=[]),
+        checkpoints_of(out, f"{variant}-{about.idm}-{effort}-{seed}") as checkpoints,
+    ):
+        policy = new_policy(variant.from_idm, seed)
+        fit_policy(policy, examples, effort.epochs, seed, checkpoints / "policy.safetensors")
+        finish(checkpoints, policy_bytes(policy, about), out)
+    return about
