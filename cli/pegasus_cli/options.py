@@ -52,7 +52,7 @@ def vlm_options(command: Callable[..., None]) -> Callable[..., None]:
 
 def cloning_options(command: Callable[..., None]) -> Callable[..., None]:
     for name, least, default, meaning in (
-        ("--epochs", 1, 24, "Passes over the examples."),
+        ("--epochs", 1, 20, "Passes over the examples."),
         ("--opening-layouts", 0, 300, "On which each task's first step alone is demonstrated."),
         ("--layouts", 1, 40, "On which each task is demonstrated."),
     ):

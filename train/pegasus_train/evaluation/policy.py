@@ -54,7 +54,7 @@ def evaluate_policies(files: Sequence[Path], episodes: int) -> dict[str, Any]:
         str(variant if variants.count(variant) == 1 else file) for file, variant in zip(files, variants, strict=True)
     ]
     seeds, tasks = range(FIRST_TEST_SEED, FIRST_TEST_SEED + episodes), [task.name for task in tasks_of(0)]
-    done = np.array(list(for_seeds(partial(_play_seed, tuple(files)), seeds, "episodes")))  # (seeds, players, tasks)
+    done = np.array(for_seeds(partial(_play_seed, files), seeds, "episodes"))  # (seeds, players, tasks)
     players = {}
     for name, own in zip([*names, "replay", "random"], done.swapaxes(0, 1), strict=True):
         low, high = binomtest(int(own.sum()), own.size).proportion_ci(method="wilson")

@@ -55,8 +55,6 @@ def prepare_seed(folder: Path, wanted: list[tuple[Encoding, Labels]], seed: int)
     missing: dict[tuple[Encoding, Labels], list[Example]] = {
         kind: [] for kind in wanted if not examples_file(folder, *kind, seed).exists()
     }
-    if not missing:
-        return
     record_seed(folder, seed)
     model = sharing_model()
     for task in tasks_of(seed):

@@ -28,6 +28,7 @@ GRID = Grid.fit(Box(0, 0, WIDTH, HEIGHT), TokenSettings())
 QUOTED = re.compile(r'"([^"]*)"')
 PHRASE_BUCKETS, PHRASE_WIDTH = 1024, 32
 PLACE_WIDTH, BLOCKS = 128, 2
+EDGE_BINS, EDGE_BIN_PX = 16, 8  # on either side
 LATTICE = 10  # places along a cell's side
 Kind = Literal["click", "right_click", "drag", "scroll", "type", "key"]
 KINDS: tuple[Kind, ...] = get_args(Kind)
@@ -53,6 +54,7 @@ class Policy(nn.Module):
         self.neighbours = nn.ModuleList(nn.Conv2d(PLACE_WIDTH, PLACE_WIDTH, 3, padding=1) for _ in range(BLOCKS))
         self.overall = nn.ModuleList(nn.Linear(PLACE_WIDTH, PLACE_WIDTH) for _ in range(BLOCKS))
         self.point = nn.Linear(PLACE_WIDTH, 2 * (1 + 2 * LATTICE))
+        self.from_edges = nn.Sequential(nn.LayerNorm(width), nn.Linear(width, 4 * (2 * EDGE_BINS + 1)))
 
     def forward(self, goals: Sequence[str], seen: Sequence[Observation]) -> Intent:
         phrases = [_phrases(goal) for goal in goals]
@@ -65,7 +67,23 @@ class Policy(nn.Module):
                 hidden[rows] = self._read(goal[rows], [seen[row].history for row in rows]).float()
         types, keys, _, scroll, *_ = (output[:, 0] for output in self.idm.outputs(hidden))
         cells = torch.from_numpy(np.stack([each.cells for each in seen])).float()
-        return Intent(types, keys, scroll, self._places(cells, hidden + goal[:, 0]))
+        hidden = hidden + goal[:, 0]
+        return Intent(types, keys, scroll, self._places(cells, hidden) + self._beside_change(seen, hidden)[:, None])
+
+    def _beside_change(self, seen: Sequence[Observation], hidden: Tensor) -> Tensor:
+        """(B, rows, columns) logits, by distance from each edge of the largest box so far, such as a menu's."""
+        boxes = torch.from_numpy(np.stack([_largest_box(each.history) for each in seen]))
+        tables = self.from_edges(hidden).float().view(len(seen), 4, -1) * ~boxes[..., None].isnan()
+        lattice_px = lattice_shares() * torch.tensor([WIDTH, HEIGHT])
+        lines_px = [lattice_px[0, :, 0], lattice_px[:, 0, 1]] * 2
+        bins = [
+            ((line - boxes[:, edge, None].nan_to_num()) / EDGE_BIN_PX).round() for edge, line in enumerate(lines_px)
+        ]
+        left, top, right, bottom = (
+            tables[:, edge].gather(1, own.clamp(-EDGE_BINS, EDGE_BINS).long() + EDGE_BINS)
+            for edge, own in enumerate(bins)
+        )
+        return (left + right)[:, None] + (top + bottom)[:, :, None]
 
     def _read(self, goal: Tensor, histories: list[Steps]) -> Tensor:
         """Shorter histories are filled out with a blank step, which the causal mask hides from their last."""
@@ -116,6 +134,12 @@ def lattice_shares() -> Tensor:
     """(rows, columns, 2): each place's x and y, as shares of the frame."""
     across, down = ((torch.arange(cells * LATTICE) + 0.5) / (cells * LATTICE) for cells in (GRID.columns, GRID.rows))
     return torch.stack(torch.meshgrid(across, down, indexing="xy"), dim=-1)
+
+
+def _largest_box(history: Steps) -> np.ndarray:
+    """NaN if there is none, as with frames."""
+    boxes = np.concatenate([_BLANK.marks, history.marks]).reshape(-1, 4)
+    return boxes[np.nan_to_num((boxes[:, 2:] - boxes[:, :2]).prod(axis=1)).argmax()]
 
 
 def _phrases(goal: str) -> list[int]:

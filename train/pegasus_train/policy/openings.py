@@ -19,11 +19,8 @@ from pegasus_train.recorder.web import WebScreen, open_page
 BLOCK_LAYOUTS = 20
 
 
-def prepare_openings(folder: Path, block: int) -> Path:
+def prepare_openings(folder: Path, block: int) -> None:
     """With no history yet, every encoding has the same observation."""
-    file = examples_file(folder, "openings", block)
-    if file.exists():
-        return file
     first, model, examples = FIRST_OPENING_SEED + block * BLOCK_LAYOUTS, sharing_model(), []
     tasks = [task for seed in range(first, first + BLOCK_LAYOUTS) for task in tasks_of(seed)]
     with open_page(tasks[0].recipe) as page:
@@ -38,5 +35,4 @@ def prepare_openings(folder: Path, block: int) -> Path:
                 assert each.type != "move"
                 action = Action(each.type, 0, 0, each.x, each.y, each.x_end, each.y_end, dy=each.dy or 0)
                 examples.append(Example(task.goal, seen, action))
-    save_examples(file, examples)
-    return file
+    save_examples(examples_file(folder, "openings", block), examples)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections import deque
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import partial
@@ -32,7 +31,12 @@ class Effort:
 
 def prepare(folder: Path, variants: Iterable[Variant], layouts: int) -> None:
     wanted = sorted({(variant.encoding, variant.labels) for variant in variants})
-    deque(for_seeds(partial(prepare_seed, folder, wanted), demonstration_seeds(layouts), "demonstrations"), 0)
+    seeds = [
+        seed
+        for seed in demonstration_seeds(layouts)
+        if not all(examples_file(folder, *kind, seed).exists() for kind in wanted)
+    ]
+    for_seeds(partial(prepare_seed, folder, wanted), seeds, "demonstrations")
 
 
 def train_policy(
@@ -44,8 +48,14 @@ def train_policy(
         examples_file(folder, variant.encoding, variant.labels, own) for own in demonstration_seeds(effort.layouts)
     ]
     if variant.openings:
-        blocks = range(-(-effort.opening_layouts // BLOCK_LAYOUTS))
-        files += for_seeds(partial(prepare_openings, folder), blocks, "openings")
+        blocks = {
+            block: examples_file(folder, "openings", block)
+            for block in range(-(-effort.opening_layouts // BLOCK_LAYOUTS))
+        }
+        for_seeds(
+            partial(prepare_openings, folder), [block for block in blocks if not blocks[block].exists()], "openings"
+        )
+        files += blocks.values()
     examples = [example for file in files for example in load_examples(file)]
     about = About(variant, Checkpoint.find().fingerprint, len(examples))
     with (

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import hashlib
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import Future, ProcessPoolExecutor
 from functools import cache, cached_property
 from multiprocessing import get_context
@@ -51,9 +51,9 @@ def _model() -> SharingModel:
     return SharingModel(threads=1)
 
 
-def for_seeds(work: Callable[[int], T], seeds: Sequence[int], name: str) -> Iterator[T]:
+def for_seeds(work: Callable[[int], T], seeds: Sequence[int], name: str) -> list[T]:
     with ProcessPoolExecutor(usable_cores(), get_context("spawn"), torch.set_num_threads, (1,)) as pool:
         try:
-            yield from tqdm(pool.map(work, seeds), name, len(seeds), leave=False, unit=" seeds", disable=None)
+            return list(tqdm(pool.map(work, seeds), name, len(seeds), leave=False, disable=None))
         finally:
             pool.shutdown(cancel_futures=True)
