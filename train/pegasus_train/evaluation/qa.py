@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from itertools import groupby
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from scipy.stats import binomtest
@@ -16,15 +16,21 @@ from pegasus.errors import UsageError
 from pegasus.geometry import Box
 from pegasus.pictures import Pictures
 from pegasus.recording import Recording
+from pegasus.settings import Settings
 from pegasus.store.format import SUFFIX
 from pegasus.tokens.model import default_model
 from pegasus.vlm.asking import MEMORY_SUFFIX
 from pegasus.vlm.evidence import Chooser
 from pegasus.vlm.interface import Vlm, tiled
+from pegasus.vlm.memory import Block, VisualMemory
 from pegasus.vlm.routing import router_of
 from pegasus.vlm.views import View
 from pegasus_train.evaluation.events_labels import find_recordings
 from pegasus_train.evaluation.qa_questions import Question, gui_world_questions, logged_questions
+
+if TYPE_CHECKING:
+    from pegasus.vlm.local import LocalVlm
+    from pegasus.vlm.tiles import Tiles
 
 TOKEN_PX, FRAME_TOKENS = 64, 64  # SmolVLM's
 EVIDENCE_TOKENS = 4096
@@ -89,9 +95,8 @@ def _score_evidence(recording: Recording, questions: list[Question], shown: Flag
 
 
 def _score_answers(
-    recording: Recording, questions: list[Question], vlm: Any, max_tokens: int, right: Flags, shown: Flags
+    recording: Recording, questions: list[Question], vlm: LocalVlm, max_tokens: int, right: Flags, shown: Flags
 ) -> None:
-    from pegasus.settings import Settings
     from pegasus.vlm.remembering import memory_of
     from pegasus.vlm.tiles import Tiles
 
@@ -107,19 +112,26 @@ def _score_answers(
         for name, views in _frames(recording, max_tokens).items()
     }
     for question in questions:
-        reading = question.prompt, tiles.of_question(question.prompt), router_of(default_model())(question.prompt)
         blocks = {
-            "memory": [block.tokens for block in memory.read(*reading, "long", max_tokens)],
+            "memory": [block.tokens for block in recalled(memory, tiles, question.prompt, max_tokens)],
             **fixed,
             "no video": [],
         }
         for name, own in blocks.items():
             right[name].append(question.is_answered_by(tiles.answer(own, question.prompt, REPLY_TOKENS)))
         if question.box:
-            rows = {
-                tuple(row) for block in memory.read(*reading, "long", EVIDENCE_TOKENS) for row in block.views.tolist()
-            }
-            shown["memory"].append(question.is_shown_by([View(time_s, Box(*box)) for time_s, *box in rows]))
+            shown["memory"].append(is_in_memory(memory, tiles, question))
+
+
+def is_in_memory(memory: VisualMemory, tiles: Tiles, question: Question) -> bool:
+    """Whether some of the tokens that are read came from a picture that shows the answer."""
+    blocks = recalled(memory, tiles, question.prompt, EVIDENCE_TOKENS)
+    rows = {tuple(row) for block in blocks for row in block.views.tolist()}
+    return question.is_shown_by([View(time_s, Box(*box)) for time_s, *box in rows])
+
+
+def recalled(memory: VisualMemory, tiles: Tiles, question: str, max_tokens: int) -> list[Block]:
+    return memory.read(question, tiles.of_question(question), router_of(default_model())(question), "long", max_tokens)
 
 
 def _summary(flags: list[bool], ours: list[bool], kinds: list[str]) -> dict[str, float]:
