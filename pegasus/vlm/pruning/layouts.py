@@ -25,14 +25,15 @@ class Patches:
 
 class Layout:
     def __init__(self, model: Any) -> None:
-        config = self._config = getattr(model, "config", None)
+        config: Any = getattr(model, "config", None)
         kind = self._kind = getattr(config, "model_type", type(model).__name__)
-        if config is None or kind not in (*TILED, *LLAVA, *QWEN):
+        if kind not in (*TILED, *LLAVA, *QWEN):
             raise ModelError(f"{kind} models cannot be pruned; these can: {', '.join((*TILED, *LLAVA, *QWEN))}")
         if kind in LLAVA and config.vision_config.model_type not in LLAVA_TOWERS:
             raise ModelError(
                 f"a LLaVA with a {config.vision_config.model_type} tower cannot be pruned; use CLIP or SigLIP"
             )
+        self._config: Any = config
         self.image_token_id: int = config.image_token_id
         self.whole = model.base_model
         self.tower = getattr(
@@ -44,7 +45,7 @@ class Layout:
 
     def patches(self, pixel_values: Tensor, grid_thw: Tensor | None) -> Patches:
         vision, device = self._config.vision_config, pixel_values.device
-        if self._kind in QWEN:
+        if grid_thw is not None:
             return self._qwen_patches(pixel_values, grid_thw)
         pixels = nn.functional.unfold(pixel_values, vision.patch_size, stride=vision.patch_size).transpose(1, 2)
         images = len(pixels)
@@ -58,7 +59,7 @@ class Layout:
         token = torch.arange(images * (pixels.shape[1] - unused), device=device).view(images, -1)
         return Patches(pixels.flatten(0, 1), nn.functional.pad(token, (unused, 0), value=NO_TOKEN).flatten())
 
-    def _qwen_patches(self, pixels: Tensor, grid_thw: Tensor | None) -> Patches:
+    def _qwen_patches(self, pixels: Tensor, grid_thw: Tensor) -> Patches:
         vision = self._config.vision_config
         each = vision.spatial_merge_size**2
         order = torch.arange(len(pixels) // each, device=pixels.device)

@@ -100,7 +100,10 @@ class Pruner:
         self._input_ids = arguments[0] if arguments else options.get("input_ids")
 
     def _remove(self, _language: nn.Module, arguments: tuple, options: dict[str, Any]) -> tuple[tuple, dict] | None:
-        embeddings, cache = options["inputs_embeds"], options.get("cache")
+        embeddings, cache = options.get("inputs_embeds"), options.get("cache")
+        if embeddings is None:  # the language model was called by itself, on text
+            self._columns, self._dropped = None, 0
+            return None
         past = cache.get_seq_length() if cache is not None else 0
         self._rows, self._dropped = embeddings.shape[1], 0
         if not self._is_new_step:
@@ -110,7 +113,7 @@ class Pruner:
         stays = torch.ones(self._rows, dtype=torch.bool, device=visual.device).index_fill(0, visual, False)
         stays[visual[self.kept]] = True
         self.positions, self._dropped = stays.nonzero()[:, 0], len(visual) - len(self.kept)
-        stored = cache.get_mask_sizes(0, 0)[0] if past else 0
+        stored = cache.get_mask_sizes(0, 0)[0] if cache is not None and past else 0
         self._columns = stored + torch.searchsorted(self.positions, visual[self.kept])
         self._rows = max(self._rows - 1 - int(visual[-1]), 1)
         position_ids = options.get("position_ids")

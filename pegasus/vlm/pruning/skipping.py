@@ -60,6 +60,7 @@ class Skipper:
             key, value = (
                 old.index_copy(2, self.rows, new) for old, new in zip(self.context[module], (key, value), strict=True)
             )
+        options["is_causal"] = False
         self.context[module] = key.detach(), value.detach()
         own_edges, outputs = torch.searchsorted(self.rows.cpu(), self._edges.long()).tolist(), []
         for image, ((low, high), (first, stop)) in enumerate(
@@ -70,5 +71,5 @@ class Skipper:
                     None if attention_mask is None else attention_mask[image, None, :, :1]
                 )  # padding: one row serves all
                 inputs = query[:, :, first:stop], key[:, :, low:high], value[:, :, low:high]
-                outputs.append(fused_attention(module, *inputs, mask, **options | {"is_causal": False})[0])
+                outputs.append(fused_attention(module, *inputs, mask, **options)[0])
         return torch.cat(outputs, dim=1), None

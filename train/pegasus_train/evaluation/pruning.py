@@ -103,7 +103,8 @@ def _head(eyes: Eyes, name: str, demonstrations: int, work: Path) -> Head:
         work.mkdir(parents=True, exist_ok=True)
         states, places = demonstrated(eyes, demonstrations)
         finish(work, save({"states": states, "places": places}), file)
-    return fit_head(**load_file(file))
+    saved = load_file(file)
+    return fit_head(saved["states"], saved["places"])
 
 
 def _succeeds_at_random(seed: int) -> bool:

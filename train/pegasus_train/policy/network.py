@@ -64,7 +64,7 @@ class Policy(nn.Module):
         is_first = np.array([not len(each.history) for each in seen])
         for rows in (np.flatnonzero(is_first), np.flatnonzero(~is_first)):  # apart, so that first steps need no padding
             if len(rows):
-                hidden[rows] = self._read(goal[rows], [seen[row].history for row in rows]).float()
+                hidden[rows] = self._read(goal[rows], [seen[row].history for row in rows.tolist()]).float()
         types, keys, _, scroll, *_ = (output[:, 0] for output in self.idm.outputs(hidden))
         cells = torch.from_numpy(np.stack([each.cells for each in seen])).float()
         hidden = hidden + goal[:, 0]
@@ -126,8 +126,9 @@ class Policy(nn.Module):
         best = nn.functional.avg_pool2d(chances, 3, stride=1, padding=1).add(chances / 9).flatten(1).argmax(dim=1)
         (x, y), (x_end, y_end) = lattice_shares().flatten(0, 1)[best].tolist()
         notches = round(float(intent.scroll[0, 1].clamp(-3, 3).sinh())) or 1
-        ends = (x_end, y_end) if kind == "drag" else (None, None)
-        return Action(kind, 0, 0, x, y, *ends, dy=notches * (kind == "scroll"))
+        if kind == "drag":
+            return Action(kind, 0, 0, x, y, x_end, y_end)
+        return Action(kind, 0, 0, x, y, dy=notches * (kind == "scroll"))
 
 
 def lattice_shares() -> Tensor:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Literal, get_args
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from pegasus import DetectorSettings, Encoder, Model, Settings
 from pegasus.actions.idm.clues import clue_arrays
@@ -47,7 +48,7 @@ class Observer:
         """Made from finished steps alone."""
         sequence = self._encoder.sequence(self.steps[-HISTORY_STEPS - 1 :], "full" if self._dense else "compact")
         events = [step.event for step in self.steps[-HISTORY_STEPS - 1 :][1:] if step.event]
-        marks = [
+        marks: list[dict[str, ArrayLike]] = [
             {f"box{index}": box for index, box in enumerate(event.boxes)} | {"pointer": event.pointer or np.nan}
             for event in events
         ]

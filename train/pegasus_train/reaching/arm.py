@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import copy
-from pathlib import Path
 
 import numpy as np
 import torch
@@ -78,7 +77,7 @@ def demonstrated(eyes: Eyes, count: int) -> tuple[Tensor, Tensor]:
     return torch.stack(states), torch.tensor(np.array(places), dtype=torch.float32)
 
 
-def fit_head(states: Tensor, places: Tensor, checkpoint: Path | None = None) -> Head:
+def fit_head(states: Tensor, places: Tensor) -> Head:
     torch.manual_seed(0)
     head = Head(states.shape[-1])
     distances_px = (places[:, None] - CENTRES_PX[:, None]).abs().amax(dim=-1)
@@ -90,5 +89,5 @@ def fit_head(states: Tensor, places: Tensor, checkpoint: Path | None = None) -> 
         misses = (guesses - places[indices, None]).norm(dim=-1) / (TOKEN_PX / 8)
         return functional.cross_entropy(logits, nearness[indices]) + (nearness[indices] * misses).sum(dim=1).mean()
 
-    fit(head.train(), loss, len(states), SCHEDULE, 0, checkpoint)
+    fit(head.train(), loss, len(states), SCHEDULE, 0, None)
     return head.eval()
