@@ -9,6 +9,7 @@ import cv2
 import numpy as np
 import pytest
 import skimage.data
+import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -16,6 +17,7 @@ import pegasus
 from clips import screens, write_clip
 from conftest import SAMPLES, SMALL_VLM
 from pegasus.geometry import Box
+from pegasus.video import Picture
 from pegasus.vlm.memory import MEMORY_VERSION, About, MemorySettings, VisualMemory
 from pegasus.vlm.routing import STATES
 from pegasus.vlm.selection import Candidates, choose, times_named_s
@@ -41,6 +43,18 @@ def test_a_second_question_never_touches_the_video(slides, small_vlm, monkeypatc
     assert "cat" in now.answer.lower() and now.visual_tokens <= 0.1 * 2 * 6 * 64 and now.evidence_s[-1] >= 3
     monkeypatch.setattr("av.open", None)
     assert pegasus.ask(slides, "What is shown at 0:00?", vlm=small_vlm).evidence_s[0] == 0
+
+
+def test_a_tile_has_the_models_own_tokens(small_vlm):
+    from pegasus.vlm.tiles import Tiles
+
+    picture = Picture.of(skimage.data.astronaut())
+    inputs = small_vlm.processor.image_processor([[picture.rgb()]], return_tensors="pt")
+    with torch.no_grad():
+        (plain,) = small_vlm.model.model.get_image_features(inputs["pixel_values"]).pooler_output
+    assert (
+        torch.cosine_similarity(torch.tensor(Tiles(small_vlm).of_picture(picture, picture.box)), plain).mean() > 0.995
+    )
 
 
 def test_a_running_watch_is_asked_through_its_store(tmp_path, small_vlm):

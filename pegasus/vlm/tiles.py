@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from contextlib import nullcontext
 
 import cv2
 import numpy as np
@@ -11,6 +12,7 @@ from PIL import Image
 
 from pegasus.geometry import Box
 from pegasus.video.picture import Picture
+from pegasus.vlm.attention import attending
 from pegasus.vlm.local import LocalVlm
 
 HEADING = "Here are parts of a video.\n"
@@ -32,7 +34,10 @@ class Tiles:
             rgb, rows, rows, columns, columns, cv2.BORDER_CONSTANT, value=np.median(rgb, axis=(0, 1)).tolist()
         )
         pixels = self._processor.image_processor([[Image.fromarray(rgb)]], return_tensors="pt")["pixel_values"][0]
-        hidden = self._model.model.vision_model(pixels.to(self._model.device, self._model.dtype)).last_hidden_state
+        tower, pixels = self._model.model.vision_model, pixels.to(self._model.device, self._model.dtype)
+        layers = [layer.self_attn for layer in tower.encoder.layers]
+        with attending(layers, _by_heads) if _fused_is_slow(pixels) else nullcontext():
+            hidden = tower(pixels).last_hidden_state
         return self._model.model.connector(hidden)[0].float().cpu().numpy()
 
     @torch.inference_mode()
@@ -60,3 +65,22 @@ class Tiles:
     def _embedded(self, text: str) -> torch.Tensor:
         ids = self._processor.tokenizer.encode(text, add_special_tokens=False)
         return self._model.get_input_embeddings()(torch.tensor(ids, device=self._model.device))
+
+
+def _fused_is_slow(pixels: torch.Tensor) -> bool:
+    """In bfloat16 on a CPU without AMX, torch's fused attention takes twice as long as plain products."""
+    return pixels.is_cpu and pixels.dtype == torch.bfloat16 and not torch.cpu.get_capabilities().get("amx_bf16")
+
+
+def _by_heads(
+    _module: object,
+    query: torch.Tensor,
+    key: torch.Tensor,
+    value: torch.Tensor,
+    _mask: None,
+    scaling: float,
+    **_: object,
+) -> tuple[torch.Tensor, None]:
+    """For one whole tile. A head's scores fit in the cache."""
+    heads = zip(query[0] * scaling, key[0], value[0], strict=True)
+    return torch.stack([(queries @ keys.T).softmax(dim=-1) @ values for queries, keys, values in heads], 1)[None], None

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from torch import Tensor, nn
 
 from pegasus.errors import UsageError
-from pegasus.vlm.pruning.attention import attending, attention_of_last, fused_attention
+from pegasus.vlm.attention import attending, attention_of_last, fused_attention
 from pegasus.vlm.pruning.cache import count_dropped
 from pegasus.vlm.pruning.choice import Choice
 from pegasus.vlm.pruning.layouts import NO_TOKEN, Layout, Patches

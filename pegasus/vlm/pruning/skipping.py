@@ -13,7 +13,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from pegasus.vlm.pruning.attention import attending, fused_attention
+from pegasus.vlm.attention import attending, fused_attention
 from pegasus.vlm.pruning.layouts import Layout
 
 

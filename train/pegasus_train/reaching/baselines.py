@@ -8,7 +8,7 @@ from typing import Any, Self
 import numpy as np
 from torch import Tensor, nn
 
-from pegasus.vlm.pruning.attention import attending, attention_of_last, fused_attention
+from pegasus.vlm.attention import attending, attention_of_last, fused_attention
 from pegasus.vlm.pruning.choice import FULL_EVERY_STEPS, WINDOW_STEPS, Choice, importance_of
 from pegasus.vlm.pruning.layouts import Layout
 from pegasus.vlm.pruning.pruner import Changes
