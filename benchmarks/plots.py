@@ -1,7 +1,8 @@
-"""Draw one of the manual's plots (needs matplotlib): python benchmarks/plots.py budget|input-sizes|confidence FILE...
+"""Draw one of the manual's plots (needs matplotlib): python benchmarks/plots.py NAME FILE...
 
-The files are the output of `pegasus eval fidelity --json`, of benchmarks/input_sizes.py, or of
-`pegasus eval idm --json` for each set of recordings, named for it.
+For `budget` the file is the output of `pegasus eval fidelity --json`, and for `input-sizes` that of
+benchmarks/input_sizes.py. `confidence` takes `pegasus eval idm --json` for each set of recordings, named for it.
+`pruning` takes `pegasus eval pruning --curve N --json`, and optionally a second run for the speeds.
 """
 
 import json
@@ -46,7 +47,25 @@ def confidence(*files: Path) -> None:
     panels[1].legend()
 
 
+def pruning(scored: Path, timed: Path | None = None) -> None:
+    scores, speeds = (json.loads(file.read_text())["curve"] for file in (scored, timed or scored))
+    rows = [row | {"speedup": other["speedup"]} for row, other in zip(scores, speeds, strict=True)]
+    _, panel = plt.subplots(figsize=(6.5, 3.2), layout="constrained")
+    for method in dict.fromkeys(row["method"] for row in rows):
+        own = [row for row in rows if row["method"] == method]
+        panel.plot([row["speedup"] for row in own], [row["score"] for row in own], "o-", label=method)
+        for row in own:
+            panel.annotate(
+                f"{row['keep']:g}", (row["speedup"], row["score"]), (4, 3), textcoords="offset points", size=7
+            )
+    panel.set(xlabel="speed of a step, against dense", ylabel="success", ylim=(-0.05, 1.1))
+    panel.grid(alpha=0.3)
+    panel.legend()
+
+
 if __name__ == "__main__":
     name, *files = sys.argv[1:]
-    {"budget": budget, "input-sizes": input_sizes, "confidence": confidence}[name](*map(Path, files))
+    {"budget": budget, "input-sizes": input_sizes, "confidence": confidence, "pruning": pruning}[name](
+        *map(Path, files)
+    )
     plt.savefig(DOCS / f"{name}.png", dpi=90)

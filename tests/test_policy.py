@@ -27,6 +27,7 @@ from pegasus_train.recorder.web import WebScreen, open_page
 pytestmark = [needs("chromium"), pytest.mark.skipif(find_spec("playwright") is None, reason="needs Playwright")]
 ALL = tasks.tasks_of(7)
 SEARCH = ALL[0]
+ONLY_SEARCH = {SEARCH.application: {"search": tasks.TASKS[SEARCH.application]["search"]}}
 
 
 def arrays(seen):
@@ -38,7 +39,7 @@ def assert_same_input(first, second):
         np.testing.assert_array_equal(own, other)
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture
 def page():
     with open_page(SEARCH.recipe) as page:
         yield page
@@ -49,7 +50,7 @@ def demonstration(tmp_path_factory):
     """Three steps: a click, typing and Enter."""
     folder = tmp_path_factory.mktemp("demonstrations")
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(tasks, "TASKS", {SEARCH.application: {"search": tasks.TASKS[SEARCH.application]["search"]}})
+        patch.setattr(tasks, "TASKS", ONLY_SEARCH)
         record_seed(folder, SEARCH.seed)
     video = video_of(folder, SEARCH)
     return video, list(decision_times_s(read_plain(video.with_suffix(".actions.jsonl"), None).actions))
@@ -96,15 +97,22 @@ def test_a_history_is_read_the_same_beside_a_longer_one(demonstration):
                 torch.testing.assert_close(alone[0], among[index], atol=1e-3, rtol=1e-3)
 
 
-def test_training_from_predicted_labels_gives_a_policy_that_loads(cli, demonstration, monkeypatch, tmp_path):
-    monkeypatch.setattr(tasks, "TASKS", {SEARCH.application: {"search": tasks.TASKS[SEARCH.application]["search"]}})
-    monkeypatch.setattr("pegasus_train.policy.run.for_seeds", lambda work, seeds, _: list(map(work, seeds)))
-    options = ["-o", tmp_path / "policy", "--layouts", 1, "--epochs", 2, "--labels", "predicted"]
-    assert "events-idm-predicted, from" in cli("train", "policy", tmp_path, *options).stdout
-    seen = observations(*demonstration, "events", sharing_model())[0]
-    assert load_policy(tmp_path / "policy").act(SEARCH.goal, seen).type
+@pytest.mark.parametrize(("labels", "name"), [("predicted", "predicted"), ("logged", "logged+openings")])
+def test_a_policy_is_trained_and_scored(cli, labels, name, monkeypatch, tmp_path):
+    monkeypatch.setattr(tasks, "TASKS", ONLY_SEARCH)
+    monkeypatch.setattr("pegasus_train.policy.openings.BLOCK_LAYOUTS", 2)
+    for module in ("policy.run", "evaluation.policy"):  # other processes would have all the tasks
+        monkeypatch.setattr(f"pegasus_train.{module}.for_seeds", lambda work, seeds, _: list(map(work, seeds)))
+    options = ["-o", tmp_path / "policy", "--layouts", 1, "--opening-layouts", 1, "--epochs", 2, "--labels", labels]
+    assert f"events-idm-{name}, from" in cli("train", "policy", tmp_path, *options).stdout
     assert cli("train", "policy", tmp_path, *options).exit_code == 2
-    assert "not a policy" in cli("eval", "policy", demonstration[0]).stderr
+    assert "not a policy" in cli("eval", "policy", tmp_path / "search-0.mp4").stderr
+    if labels == "predicted":
+        scores = json.loads(
+            cli("eval", "policy", SHIPPED_POLICY, tmp_path / "policy", "--episodes", 1, "--json").stdout
+        )
+        assert list(scores["policies"]) == ["events-idm-logged+openings", "events-idm-predicted", "replay", "random"]
+        assert scores["success"] == scores["by_task"]["search"] and scores["each_step"]["events"]["tokens"] >= 32
 
 
 def test_every_check_passes_for_the_demonstrator_and_not_before(page):
