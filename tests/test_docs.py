@@ -30,7 +30,8 @@ def test_python_examples(page, tmp_path, monkeypatch, capsys):
 
 
 @pytest.mark.parametrize(
-    ("page", "said"), [("ask", "Box("), ("idm", "click"), ("natural", "Box("), ("viewing", "desktop-geany")]
+    ("page", "said"),
+    [("ask", "Box("), ("idm", "click"), ("natural", "Box("), ("viewing", "desktop-geany"), ("pruning", "26 of 64")],
 )
 def test_examples_of_the_other_pages(page, said, tmp_path, monkeypatch, capsys):
     (tmp_path / "data_samples").symlink_to(SAMPLES)

@@ -40,7 +40,8 @@ class Example:
 
 def observations(video: Path, times_s: list[float], encoding: Encoding, model: pegasus.Model) -> list[Observation]:
     """What an agent would have known at each time. No later frame has been pushed when it is taken."""
-    observer, frames, seen = Observer(encoding, model), iter(Video(video)), {}
+    # Which frames a reader skips as idle depends on the packets that follow them.
+    observer, frames, seen = Observer(encoding, model), iter(Video(video, skip_idle=False)), {}
     frame: pegasus.Frame | None = next(frames)
     for time_s in sorted(set(times_s)):
         while frame and frame.time_s < time_s + MARGIN_S / 2:
