@@ -83,6 +83,9 @@ def test_removing_tokens_equals_masking_them_through_prefill_and_decoding(name):
         logits, ids = generated(model, inputs)
         positions = pruner.positions
         pruner.reset()
+        model(**inputs)
+        assert_close(generated(model, inputs | {"use_cache": False})[0], logits)
+        pruner.reset()
         generated(model, inputs)
         first = model(**inputs, use_cache=True)
         own_positions = pruner.positions

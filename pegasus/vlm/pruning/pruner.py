@@ -57,7 +57,7 @@ class Pruner:
         self._input_ids: Tensor | None = None
         self._columns: Tensor | None = None  # the kept visual tokens' places among the keys
         self._attention: list[Tensor] = []  # for each pass of this step, (rows, kept), summed over layers
-        self._rows = self._dropped = 0
+        self._rows = self._dropped = self._token_count = 0
 
     def moved(self, movement: ArrayLike) -> None:
         """Give the last action's translation, in any unit. Until this is called, the pixels' change stands for it."""
@@ -106,7 +106,9 @@ class Pruner:
             return None
         past = cache.get_seq_length() if cache is not None else 0
         self._rows, self._dropped = embeddings.shape[1], 0
-        if not self._is_new_step:
+        # Decoding with no cache passes the same images' features again, and what was skipped must go each time.
+        image_tokens = 0 if self._input_ids is None else int((self._input_ids == self._layout.image_token_id).sum())
+        if not (self._is_new_step or image_tokens == self._token_count > 0):
             self._columns = self._columns if past else None  # an action's later tokens, or a prompt with no image
             return None
         self._is_new_step, visual = False, self._visual_places(options)
@@ -126,11 +128,8 @@ class Pruner:
 
     def _visual_places(self, options: dict[str, Any]) -> Tensor:
         ids, mask = self._input_ids, options.get("attention_mask")
-        if (
-            ids is None
-            or len(ids) != 1
-            or not (mask is None or (torch.is_tensor(mask) and mask.ndim == 2 and mask.all()))
-        ):
+        unpadded = mask is None or (torch.is_tensor(mask) and mask.ndim == 2 and mask.all())
+        if ids is None or len(ids) != 1 or not unpadded:
             self.reset()
             raise UsageError("pruning needs input_ids for one episode: no batch, beams, padding or static cache")
         visual = (ids[0] == self._layout.image_token_id).nonzero()[:, 0]

@@ -63,13 +63,11 @@ class Skipper:
         options["is_causal"] = False
         self.context[module] = key.detach(), value.detach()
         own_edges, outputs = torch.searchsorted(self.rows.cpu(), self._edges.long()).tolist(), []
-        for image, ((low, high), (first, stop)) in enumerate(
-            zip(pairwise(self._edges.tolist()), pairwise(own_edges), strict=True)
-        ):
+        runs = zip(pairwise(self._edges.tolist()), pairwise(own_edges), strict=True)
+        for image, ((low, high), (first, stop)) in enumerate(runs):
             if first < stop:
-                mask = (
-                    None if attention_mask is None else attention_mask[image, None, :, :1]
-                )  # padding: one row serves all
+                # The mask hides padding, so one row of it serves every query.
+                mask = None if attention_mask is None else attention_mask[image, None, :, :1]
                 inputs = query[:, :, first:stop], key[:, :, low:high], value[:, :, low:high]
                 outputs.append(fused_attention(module, *inputs, mask, **options)[0])
         return torch.cat(outputs, dim=1), None

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from functools import cache, partial
+from functools import partial
 from pathlib import Path
 from random import Random
 from typing import TYPE_CHECKING, Any
@@ -75,13 +75,15 @@ def evaluate_policies(files: Sequence[Path], episodes: int) -> dict[str, Any]:
 def _play_seed(files: Sequence[Path], seed: int) -> list[list[bool]]:
     model, tasks = sharing_model(), tasks_of(seed)
     with open_page(tasks[0].recipe) as page:
-        done = [[_attempt(page, task, file, model)[0] for task in tasks] for file in files]
+        done = [[passed for passed, _ in _attempts(page, tasks, file, model)] for file in files]
         return done + [[baseline(page, task) for task in tasks] for baseline in (_replay, _at_random)]
 
 
-def _attempt(page: Page, task: Task, file: Path, model: Model) -> tuple[bool, Agent]:
-    agent = Agent(_policy(file), read_about(file).variant.encoding, model, task)
-    return play(page, task, agent.show, agent.choose, task.steps + SPARE_STEPS)[1], agent
+def _attempts(page: Page, tasks: list[Task], file: Path, model: Model) -> Iterator[tuple[bool, Agent]]:
+    policy, encoding = load_policy(file), read_about(file).variant.encoding
+    for task in tasks:
+        agent = Agent(policy, encoding, model, task)
+        yield play(page, task, agent.show, agent.choose, task.steps + SPARE_STEPS)[1], agent
 
 
 def _replay(page: Page, task: Task) -> bool:
@@ -121,11 +123,7 @@ def _step_costs(file: Path) -> dict[str, float]:
     """One episode of each task, with nothing else running and nothing shared between episodes."""
     model, tasks = Model(), tasks_of(FIRST_TEST_SEED)
     with open_page(tasks[0].recipe) as page:
-        _attempt(page, tasks[0], file, model)  # loads the models
-        costs = [cost for task in tasks for cost in _attempt(page, task, file, model)[1].costs]
+        _, *timed = _attempts(page, [tasks[0], *tasks], file, model)  # the first loads the models
     model.close()
-    tokens, encoding_s, policy_s = np.mean(costs, axis=0).tolist()
+    tokens, encoding_s, policy_s = np.mean([cost for _, agent in timed for cost in agent.costs], axis=0).tolist()
     return {"tokens": tokens, "encoding_ms": 1000 * encoding_s, "policy_ms": 1000 * policy_s}
-
-
-_policy = cache(load_policy)
