@@ -30,6 +30,7 @@ PHRASE_BUCKETS, PHRASE_WIDTH = 1024, 32
 PLACE_WIDTH, BLOCKS = 128, 2
 EDGE_BINS, EDGE_BIN_PX = 16, 8  # on either side
 LATTICE = 10  # places along a cell's side
+PRESSED = ("enter", "esc", "tab", "backspace", "up", "down", "left", "right")
 Kind = Literal["click", "right_click", "drag", "scroll", "type", "key"]
 KINDS: tuple[Kind, ...] = get_args(Kind)
 
@@ -115,12 +116,15 @@ class Policy(nn.Module):
     @torch.inference_mode()
     def act(self, goal: str, seen: Observation) -> Action:
         """Typing copies what the goal quotes."""
-        intent = self([goal], [seen])
-        kind = max(KINDS, key=lambda kind: float(intent.types[0, CLASSES.index(kind)]))
+        intent, text = self([goal], [seen]), "".join(QUOTED.findall(goal))
+        kind = max(
+            (kind for kind in KINDS if text or kind != "type"),
+            key=lambda kind: float(intent.types[0, CLASSES.index(kind)]),
+        )
         if kind == "type":
-            return Action("type", 0, 0, text="".join(QUOTED.findall(goal)))
+            return Action("type", 0, 0, text=text)
         if kind == "key":
-            return Action("key", 0, 0, key=KEYS[int(intent.keys.argmax())])
+            return Action("key", 0, 0, key=max(PRESSED, key=lambda key: float(intent.keys[0, KEYS.index(key)])))
         # The place with the most probability around it, not the single likeliest.
         chances = intent.places[0].flatten(1).softmax(dim=1).view_as(intent.places[0])
         best = nn.functional.avg_pool2d(chances, 3, stride=1, padding=1).add(chances / 9).flatten(1).argmax(dim=1)
