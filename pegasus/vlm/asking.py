@@ -5,12 +5,12 @@ from __future__ import annotations
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from pegasus.batch.run import encode
+from pegasus.batch.run import recording_of
 from pegasus.errors import UsageError
 from pegasus.locations import Where, is_local, locate
 from pegasus.recording import Recording
 from pegasus.settings import Settings
-from pegasus.store.format import SUFFIX, read_record
+from pegasus.store.format import read_record
 from pegasus.store.index import is_store
 from pegasus.tokens.model import Model, default_model
 from pegasus.vlm.evidence import Chooser
@@ -59,11 +59,7 @@ def ask(
     vlm, model = vlm or open_vlm(), model or default_model()
     folder.mkdir(parents=True, exist_ok=True)
     if not (local := tiled(vlm)):
-        recording = (
-            Recording(place)
-            if is_store(place)
-            else encode(place, folder / (place.name + SUFFIX), settings=replace(settings, pixels=True), model=model)
-        )
+        recording = recording_of(place, folder, settings=replace(settings, pixels=True), model=model)
         return _from_images(recording, question, vlm, max_tokens, model, moved)
     from pegasus.vlm.remembering import memory_of
     from pegasus.vlm.tiles import Tiles

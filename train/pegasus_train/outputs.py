@@ -22,12 +22,6 @@ def check_target(out: Path, overwrite: bool, find: Callable[[Path], object], wha
         raise UsageError(f"{out}: it holds {what} already; pass --overwrite to replace it")
 
 
-def finish(checkpoints: Path, weights: bytes, out: Path) -> None:
-    """The weights appear at `out` whole, or not at all."""
-    (checkpoints / "result").write_bytes(weights)
-    (checkpoints / "result").replace(out)
-
-
 def work_folder(out: Path) -> Path:
     return out.with_name(f"{out.name}.work")
 

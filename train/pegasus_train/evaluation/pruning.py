@@ -16,10 +16,10 @@ from scipy.stats import binomtest
 from tqdm import tqdm
 
 from pegasus.errors import UsageError
+from pegasus.locations import write_whole
 from pegasus.vlm.interface import Vlm, tiled
 from pegasus.vlm.pruning import prune
 from pegasus.vlm.pruning.pruner import Pruner
-from pegasus_train.outputs import finish
 from pegasus_train.reaching.arm import CENTRES_PX, FIRST_TEST_SEED, Eyes, Head, demonstrated, fit_head
 from pegasus_train.reaching.baselines import FastV, RandomChoice, WithoutHistory
 from pegasus_train.reaching.world import INSTRUCTION, MAX_MOVE_PX, Command, World
@@ -102,7 +102,7 @@ def _head(eyes: Eyes, name: str, demonstrations: int, work: Path) -> Head:
     if not file.exists():
         work.mkdir(parents=True, exist_ok=True)
         states, places = demonstrated(eyes, demonstrations)
-        finish(work, save({"states": states, "places": places}), file)
+        write_whole(file, save({"states": states, "places": places}), work)
     saved = load_file(file)
     return fit_head(saved["states"], saved["places"])
 

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import torch
 
+from pegasus.locations import write_whole
 from pegasus.settings import Settings
 from pegasus.tokens.heads import Heads
 from pegasus.tokens.model import NO_HEADS, HeadsFile, Model
@@ -17,7 +18,7 @@ from pegasus_train.heads.data import TrainingSet, load_training_set
 from pegasus_train.heads.delta import fit_delta
 from pegasus_train.heads.linear import principal_axes
 from pegasus_train.heads.summary import fit_summarizer
-from pegasus_train.outputs import check_target, checkpoints_of, finish, work_folder
+from pegasus_train.outputs import check_target, checkpoints_of, work_folder
 
 MAX_EVENTS = 30_000
 FEW_EVENTS = 10  # in a recording; more videos than this would need are not encoded
@@ -51,7 +52,7 @@ def train_heads(
     stores = stores_of(folder, work_folder(out) / "stores", settings, make_model, max(max_events // FEW_EVENTS, 20))
     data = load_training_set(stores, max_events, seed)
     with torch.random.fork_rng(devices=[]), checkpoints_of(out, f"{data.digest}-{seed}") as checkpoints:
-        finish(checkpoints, _fit(data, seed, checkpoints).to_bytes(data.backbone_fingerprint), out)
+        write_whole(out, _fit(data, seed, checkpoints).to_bytes(data.backbone_fingerprint), checkpoints)
     return Trained(HeadsFile.find(out), len(data.samples), data.events)
 
 

@@ -16,12 +16,13 @@ from pegasus.actions.idm.network import WINDOW_STEPS, Size
 from pegasus.actions.labels import labels_path
 from pegasus.actions.splits import Split
 from pegasus.errors import StoreError, UsageError
+from pegasus.locations import write_whole
 from pegasus.store.format import read_record
 from pegasus.tokens.backbone import choose_device
 from pegasus_train.corpus import labelled_stores
 from pegasus_train.idm.examples import Examples
 from pegasus_train.idm.fitting import LEARNING_RATE, TUNING_RATE, Budget, fit_network, new_network
-from pegasus_train.outputs import check_target, checkpoints_of, finish, work_folder
+from pegasus_train.outputs import check_target, checkpoints_of, work_folder
 
 EPOCHS = 40
 MAX_EVENTS = 300_000  # about 3 GB of memory
@@ -67,7 +68,7 @@ def train_idm(
         budget = Budget(epochs, -(-len(examples.steps) // WINDOW_STEPS))
         rate = TUNING_RATE if start else LEARNING_RATE
         fit_network(network.to(choose_device(device)), examples, budget, seed, checkpoints / "idm.safetensors", rate)
-        finish(checkpoints, checkpoint_bytes(network, tokens), out)
+        write_whole(out, checkpoint_bytes(network, tokens), checkpoints)
     parameters = sum(parameter.numel() for parameter in network.parameters())
     return Trained(Checkpoint.find(out), parameters, len(stores), len(examples.steps))
 

@@ -10,7 +10,8 @@ from pathlib import Path
 import torch
 
 from pegasus.actions.idm.checkpoint import Checkpoint
-from pegasus_train.outputs import check_target, checkpoints_of, finish
+from pegasus.locations import write_whole
+from pegasus_train.outputs import check_target, checkpoints_of
 from pegasus_train.policy.examples import examples_file, load_examples, prepare_seed
 from pegasus_train.policy.fitting import fit_policy
 from pegasus_train.policy.openings import BLOCK_LAYOUTS, prepare_openings
@@ -64,5 +65,5 @@ def train_policy(
     ):
         policy = new_policy(variant.from_idm, seed)
         fit_policy(policy, examples, effort.epochs, seed, checkpoints / "policy.safetensors")
-        finish(checkpoints, policy_bytes(policy, about), out)
+        write_whole(out, policy_bytes(policy, about), checkpoints)
     return about
