@@ -11,12 +11,13 @@ import sys
 import time
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
 
 import msgspec
 import numpy as np
 import zarr
 from timing import PEGASUS, timed
-from torch.utils.data import DataLoader
+from torch.utils.data import DataLoader, Subset
 
 import pegasus
 from pegasus.batch.sources import relative_name
@@ -43,17 +44,18 @@ def windows(store: Path) -> None:
 def loading(store: Path, folder: Path) -> None:
     for index in range(100):
         shutil.copytree(store, folder / f"{index}.zarr", copy_function=os.link)
-    for layout, half, max_tokens in (
-        ("full", False, 2048),
-        ("compact", False, 2048),
-        ("full", True, 2048),
-        ("full", True, 8192),
-    ):
-        dataset = pegasus.TokenDataset(folder, layout=layout, half=half, max_tokens=max_tokens, shuffle=True)
-        began_s = time.perf_counter()
-        tokens = sum(int(batch["mask"].sum()) for batch in DataLoader(dataset, 8, num_workers=usable_cores()))
-        rate = tokens / (time.perf_counter() - began_s)
-        print(f"DataLoader, {layout}, {half=}, {max_tokens=}: {rate / 1e6:.2f}M tokens a second")
+    for layout, half in (("full", False), ("compact", False), ("full", True)):
+        dataset = pegasus.TokenDataset(folder, layout=layout, half=half, shuffle=True)
+        print(f"DataLoader, {layout}, {half=}: {_millions_a_second(dataset):.2f}M tokens a second")
+    one = pegasus.TokenDataset(store, shuffle=True)
+    print(f"  the one store, 100 times over: {_millions_a_second(Subset(one, [*range(len(one))] * 100)):.2f}M")
+    print(f"  a list of one item, already in memory: {_millions_a_second([one[0]] * len(one) * 100):.2f}M")
+
+
+def _millions_a_second(dataset: Any) -> float:
+    began_s = time.perf_counter()
+    tokens = sum(int(batch["mask"].sum()) for batch in DataLoader(dataset, 8, num_workers=usable_cores()))
+    return tokens / (time.perf_counter() - began_s) / 1e6
 
 
 def _name_source(store: Path, video: Path) -> None:

@@ -23,7 +23,7 @@ from pegasus.store.reader import StoreReader
 from pegasus.store.sequence import Sequence, build_sequence
 from pegasus.store.tables import named
 from pegasus.tokens.positions import Basis
-from pegasus.tokens.steps import NONE, SUMMARIES
+from pegasus.tokens.steps import NONE, SUMMARIES, TOKEN_WIDTH
 
 DEFAULT_MAX_TOKENS = 2048
 OPEN_STORES = 8
@@ -102,9 +102,8 @@ class TokenDataset:
         return self.__dict__ | {"_open": OrderedDict()}
 
     def __getitem__(self, item: int) -> dict[str, Any]:
-        recording, sequence = self.window(item)
+        recording, sequence, tokens = self._read(item)
         arrays = {
-            "tokens": sequence.tokens,
             "mask": np.ones(len(sequence), bool),
             "kind": sequence.kind_index.astype(np.int64),
             "time_s": sequence.time_s,
@@ -112,24 +111,36 @@ class TokenDataset:
             "event": sequence.event,
         }
         padded = {name: _padded(array, self.length, NONE if name == "event" else 0) for name, array in arrays.items()}
-        padded["recording"] = np.array(recording)
+        padded = {"tokens": tokens, **padded, "recording": np.array(recording)}
         if not self._labelled:
             return padded
         entries = self._opened(recording).entries
         events = np.unique(sequence.event[sequence.event != NONE])
         return padded | label_arrays([entries[event] for event in events], self._most_events)
 
+    def __getitems__(self, items: list[int]) -> list[Any]:
+        """What a DataLoader calls. A subclass may serve something other than dicts."""
+        from pegasus.batches import Item
+
+        return [Item(served) if type(served) is dict else served for served in map(self.__getitem__, items)]
+
     def window(self, item: int) -> tuple[int, Sequence]:
         """An item's row in `index`, and its sequence without padding."""
-        number = self._order[item]
+        return self._read(item)[:2]
+
+    def _read(self, item: int) -> tuple[int, Sequence, np.ndarray]:
+        """The last is the padded tokens, which are gathered in place to spare a copy."""
+        number, tokens = self._order[item], np.empty((self.length, TOKEN_WIDTH), self._dtype)
         recording = int(np.searchsorted(self._firsts, number, side="right")) - 1
         store = self._opened(recording).store
         first, stop = self._edges[recording][number - self._firsts[recording] :][:2].tolist()
         self._basis = self._basis or store.basis  # all stores have the same heads
-        sequence = build_sequence(store, store.grid, self._basis, self.layout, first, stop, dtype=self._dtype)
+        sequence = build_sequence(store, store.grid, self._basis, self.layout, first, stop, out=tokens)
         if len(sequence) > self.length:
             sequence = _fewer_keyframes(sequence, self.length)
-        return recording, sequence
+            tokens[: len(sequence)] = sequence.tokens
+        tokens[len(sequence) :] = 0
+        return recording, sequence, tokens
 
     def _opened(self, recording: int) -> _OpenStore:
         if recording not in self._open:

@@ -6,9 +6,10 @@ import shutil
 import numpy as np
 import pyarrow.compute as pc
 import pytest
+import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from torch.utils.data import DataLoader
+from torch.utils.data import DataLoader, default_collate
 
 import pegasus
 from test_store import invented_steps, write_store
@@ -69,6 +70,36 @@ def test_a_loader_with_workers_gives_the_same_batches(samples_out):
     np.testing.assert_array_equal(half, plain[0].astype(np.float16), strict=True)
     batches = DataLoader(dataset, batch_size=3, num_workers=2)
     np.testing.assert_array_equal(np.concatenate([batch["tokens"] for batch in batches]), plain)
+
+
+def reworked(items):
+    batch = default_collate(items)
+    batch["first"] = batch["tokens"][:, 0]
+    batch["tokens"] *= 2
+    batch["box"] = batch.pop("box").bfloat16()
+    del batch["kind"]
+    return batch
+
+
+def rebuilt(items):
+    batch = default_collate(items)
+    return type(batch)({name: tensor + 1 for name, tensor in batch.items()})
+
+
+@pytest.mark.parametrize(
+    "options",
+    [{}, {"collate_fn": reworked}, {"collate_fn": rebuilt}, {"persistent_workers": True}],
+    ids=["default", "reworked", "rebuilt", "persistent"],
+)
+def test_batches_that_are_held_stay_as_torch_would_have_made_them(folder, options):
+    dataset = pegasus.TokenDataset(folder, events=4, shuffle=True)
+    items = [dataset[index] for index in range(len(dataset))]
+    plain = list(DataLoader(items, 3, collate_fn=options.get("collate_fn")))
+    loader = DataLoader(dataset, 3, num_workers=2, **options)
+    next(iter(loader))  # an epoch that is given up
+    held = list(loader)
+    assert len(held) > 20 and all(type(batch) is dict for batch in held)
+    torch.testing.assert_close(held, plain, rtol=0, atol=0)
 
 
 def test_stores_are_filtered_by_the_index(folder):

@@ -9,7 +9,6 @@ from functools import cached_property
 
 import cv2
 import numpy as np
-from numpy.typing import DTypeLike
 
 from pegasus.boundaries.regions import MAX_BOXES
 from pegasus.store.layouts import TAIL_KINDS, Layout, check_layout, latest_shown, present_slots, shown_cells
@@ -25,7 +24,7 @@ from pegasus.store.tables import (
 )
 from pegasus.tokens.grid import Grid
 from pegasus.tokens.positions import Basis, place_features, time_encoding
-from pegasus.tokens.steps import KINDS, NONE, EncodedStep
+from pegasus.tokens.steps import KINDS, NONE, TOKEN_WIDTH, EncodedStep
 
 KEYFRAME, GRID, DELTA, SUMMARY, SEPARATOR = range(len(KINDS))
 ROW_FIELDS = ("tokens", "kind_index", "time_s", "box", "event", "step", "slot")
@@ -106,9 +105,12 @@ def build_sequence(
     first: int,
     stop: int,
     start_s: float | None = None,
-    dtype: DTypeLike = np.float32,
+    out: np.ndarray | None = None,
 ) -> Sequence:
-    """Steps `first` to `stop`, opened by the whole grid as the step before them left it, dated `start_s`."""
+    """Steps `first` to `stop`, opened by the whole grid as the step before them left it, dated `start_s`.
+
+    The tokens have the type of `out`, and are its first rows if they fit in it.
+    """
     check_layout(layout)
     steps, rows = (tables.read(name, first - 1, stop).copy() for name in ("steps", "rows"))
     columns = named(steps)
@@ -118,7 +120,9 @@ def build_sequence(
         columns["time_s"][0] = max(start_s, columns["time_s"][0])
     step, slot = np.nonzero(present_slots(steps, rows, grid, layout))
     kind_index = np.array([GRID] * len(grid) + [KINDS.index(kind) for kind in TAIL_KINDS], np.uint8)[slot]
-    tokens = _gather(tables, rows[:, TOKEN_ROWS], step, slot, kind_index, basis, dtype)
+    if out is None or len(out) < len(step):
+        out = np.empty((len(step), TOKEN_WIDTH), np.float32 if out is None else out.dtype)
+    tokens = _gather(tables, rows[:, TOKEN_ROWS], step, slot, kind_index, basis, out[: len(step)])
     box, event = _slot_boxes(step_boxes(steps), grid)[step, slot], columns["event"].astype(np.int64)
     return Sequence(tokens, kind_index, columns["time_s"][step], box, event[step], step, slot, layout, grid, basis)
 
@@ -130,7 +134,7 @@ def _gather(
     slot: np.ndarray,
     kind_index: np.ndarray,
     basis: Basis,
-    dtype: DTypeLike,
+    out: np.ndarray,
 ) -> np.ndarray:
     """Each stored vector is read and widened once, however many tokens repeat it."""
     wanted = np.column_stack([rows[:, : DELTA_SLOTS.stop], rows[:, SUMMARY_SLOTS], rows[:, -1]])[step, slot]
@@ -140,12 +144,12 @@ def _gather(
         if chosen.any():
             low, high = int(wanted[chosen].min()), int(wanted[chosen].max())
             vectors = tables.read(name, low, high + 1)
-            if name == "deltas" or dtype is not np.float16:
+            if name == "deltas" or out.dtype != np.float16:
                 vectors = cv2.multiply(vectors, 1.0, dtype=cv2.CV_32F)  # twenty times as fast as NumPy's cast
             places[chosen] = wanted[chosen] - low + sum(map(len, pool))
             # Row by row, a slice gives the same bits as the whole, and no BLAS threads start inside a loader's workers.
             pool.append((vectors[:, None] @ basis.lift)[:, 0] if name == "deltas" else vectors)
-    return np.concatenate(pool, dtype=dtype).take(places, axis=0)
+    return np.concatenate(pool, dtype=out.dtype).take(places, axis=0, out=out, mode="clip")  # others use a buffer
 
 
 def _slot_boxes(boxes: np.ndarray, grid: Grid) -> np.ndarray:
