@@ -181,5 +181,5 @@ def test_the_evaluation_plays_every_method(cli, monkeypatch):
     monkeypatch.setattr("pegasus_train.evaluation.pruning.CURVE_KEEPS", (0.25,))
     options = ["--episodes", 1, "--curve", 1, "--demonstrations", 2, "--vlm", SMALL_VLM, "--json"]
     scores = json.loads(cli("eval", "pruning", *options).stdout)
-    assert scores["pruned"]["tokens_per_step"] < scores["dense"]["tokens_per_step"] == 36
+    assert scores["pruned"]["tokens_per_step"] < scores["dense"]["tokens_per_step"] == 64
     assert {"speedup", "dense_score", "pruned_score"} <= set(scores) and len(scores["curve"]) == 4

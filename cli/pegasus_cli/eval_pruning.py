@@ -15,7 +15,7 @@ from pegasus_cli.options import device_option, json_option, print_facts
     "--curve", "curve_episodes", metavar="EPISODES", type=click.IntRange(min=0), default=0,
     help="Play this many with other shares, and with FastV, random pruning and no history.",
 )  # fmt: skip
-@click.option("--demonstrations", type=click.IntRange(min=2), default=400, show_default=True, help="To fit the head.")
+@click.option("--demonstrations", type=click.IntRange(min=2), default=300, show_default=True, help="To fit the head.")
 @click.option("--vlm", metavar="NAME", default="HuggingFaceTB/SmolVLM2-256M-Video-Instruct", show_default=True)
 @click.option("--work", type=click.Path(file_okay=False, path_type=Path), help="Keep the demonstrations' states here.")
 @json_option

@@ -20,12 +20,12 @@ from pegasus.locations import write_whole
 from pegasus.vlm.interface import Vlm, tiled
 from pegasus.vlm.pruning import prune
 from pegasus.vlm.pruning.pruner import Pruner
-from pegasus_train.reaching.arm import CENTRES_PX, FIRST_TEST_SEED, Eyes, Head, demonstrated, fit_head
+from pegasus_train.reaching.arm import CENTRES_PX, FIRST_TEST_SEED, LAYERS, Eyes, Head, demonstrated, fit_head
 from pegasus_train.reaching.baselines import FastV, RandomChoice, WithoutHistory
-from pegasus_train.reaching.world import INSTRUCTION, MAX_MOVE_PX, Command, World
+from pegasus_train.reaching.world import INSTRUCTION, MAX_MOVE_PX, SIDE_PX, Command, World
 
-MOST_STEPS = 14
-CURVE_KEEPS = (0.15, 0.25, 0.4)
+MOST_STEPS = 16
+CURVE_KEEPS = (0.1, 0.25, 0.4)
 METHODS: dict[str, Callable[[Any, float], Pruner | FastV]] = {
     "ours": prune,
     "without history": WithoutHistory,
@@ -91,13 +91,13 @@ def play(eyes: Eyes, head: Head, pruner: Pruner | FastV | None, seed: int) -> Ep
             command = head.command(states, pruner.kept if pruner else np.arange(len(CENTRES_PX)), world.holding)
             if pruner:
                 pruner.moved(command.move_px)
-            steps, seconds, tokens = steps + 1, seconds + time.perf_counter() - started_s, tokens + len(states)
+            steps, seconds, tokens = steps + 1, seconds + time.perf_counter() - started_s, tokens + len(states[-1])
             world.step(command)
     return Episode(world.is_done, steps, seconds, tokens)
 
 
 def _head(eyes: Eyes, name: str, demonstrations: int, work: Path) -> Head:
-    digest = hashlib.sha256(repr((name, INSTRUCTION, demonstrations)).encode()).hexdigest()[:16]
+    digest = hashlib.sha256(repr((name, INSTRUCTION, SIDE_PX, LAYERS, demonstrations)).encode()).hexdigest()[:16]
     file = work / f"demonstrations-{digest}.safetensors"
     if not file.exists():
         work.mkdir(parents=True, exist_ok=True)

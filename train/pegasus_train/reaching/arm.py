@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import copy
-
 import numpy as np
 import torch
 from PIL import Image
@@ -18,30 +16,29 @@ from pegasus_train.reaching.world import INSTRUCTION, SIDE_PX, THINGS, Command, 
 TOKEN_PX = 64
 SIDE_TOKENS = SIDE_PX // TOKEN_PX
 CENTRES_PX = (torch.cartesian_prod(torch.arange(SIDE_TOKENS), torch.arange(SIDE_TOKENS)).flip(1) + 0.5) * TOKEN_PX
-LAYERS = (3, -1)  # an early one still knows where within a token a thing is
+LAYERS = (0, 3, -1)  # early ones still know where within a token a thing is
 FIRST_TEST_SEED = 1_000_000  # the head is fitted on the seeds below it
-SHARPNESS = 3  # or the many tokens that show nothing would pull each place to the middle
-SCHEDULE = Schedule(epochs=60, batch_size=16, learning_rate=2e-3, weight_decay=0.3)
+COPIES = 3  # of each thing in a demonstration's image, since most tokens would otherwise show nothing
+SCHEDULE = Schedule(epochs=40, batch_size=16, learning_rate=2e-3, weight_decay=0.3)
 
 
 class Eyes:
     def __init__(self, vlm: LocalVlm) -> None:
-        self.model, self._processor = vlm.model, copy.deepcopy(vlm.processor)
-        self._processor.image_seq_len = SIDE_TOKENS**2
+        self.model, self._processor = vlm.model, vlm.processor
         message = {"role": "user", "content": [{"type": "image"}, {"type": "text", "text": INSTRUCTION}]}
         self._prompt = self._processor.apply_chat_template([message], add_generation_prompt=True)
 
     @torch.no_grad()
-    def states(self, image: np.ndarray) -> Tensor:
-        """(visual tokens, widths): the states at `LAYERS`, of those that the model has read to its end."""
-        size = {"longest_edge": SIDE_PX}
+    def states(self, image: np.ndarray) -> list[Tensor]:
+        """For each of `LAYERS`, the (tokens, width) states of the visual tokens that reached it."""
+        # The processor would otherwise enlarge the image fourfold, and shrink it again.
         inputs = self._processor(
-            text=self._prompt, images=[Image.fromarray(image)], size=size, max_image_size=size, return_tensors="pt"
+            text=self._prompt, images=[Image.fromarray(image)], size={"longest_edge": SIDE_PX}, return_tensors="pt"
         ).to(self.model.device, self.model.dtype)
         layers = self.model.base_model(**inputs, use_cache=False, output_hidden_states=True).hidden_states
-        hidden = torch.cat([layers[index][0] for index in LAYERS], dim=1)
         visual = (inputs["input_ids"][0] == self.model.config.image_token_id).nonzero()[:, 0].tolist()
-        return hidden[visual[0] : len(hidden) - (inputs["input_ids"].shape[1] - 1 - visual[-1])].float().cpu()
+        after = inputs["input_ids"].shape[1] - 1 - visual[-1]
+        return [layers[index][0, visual[0] : -after].float().cpu() for index in LAYERS]
 
 
 class Head(nn.Module):
@@ -59,35 +56,45 @@ class Head(nn.Module):
         return outputs[..., 0], centres_px[:, None] + TOKEN_PX / 2 * outputs[..., 1:]
 
     @torch.no_grad()
-    def command(self, states: Tensor, kept: np.ndarray, holding: bool) -> Command:
+    def command(self, layers: list[Tensor], kept: np.ndarray, holding: bool) -> Command:
+        # A method that prunes inside the language model has every token in its first layers.
+        states = torch.cat([each if len(each) == len(kept) else each[kept] for each in layers], dim=1)
         logits, places = self(states, CENTRES_PX[kept])
-        return command_for(((SHARPNESS * logits).softmax(dim=0)[..., None] * places).sum(dim=0).numpy(), holding)
+        return command_for((logits.softmax(dim=0)[..., None] * places).sum(dim=0).numpy(), holding)
 
 
 def demonstrated(eyes: Eyes, count: int) -> tuple[Tensor, Tensor]:
-    """States and true places, of one moment from each of `count` unsteady demonstrations. Nothing is pruned."""
+    """States of `count` images, with nothing pruned, and the true places in them as (count, COPIES, THINGS, 2)."""
     states, places = [], []
-    for seed in trange(count, desc="demonstrations", leave=False, disable=None):
-        world, rng = World(seed), np.random.default_rng([seed, 1])
-        for _ in range(rng.integers(5)):
-            command = command_for(world.places, world.holding)
-            world.step(Command(command.move_px + rng.normal(0, 8, 2), command.closed))
-        states.append(eyes.states(world.image()))
-        places.append(world.places)
+    for image in trange(count, desc="demonstrations", leave=False, disable=None):
+        worlds = [_under_way(image * COPIES + copy) for copy in range(COPIES)]
+        states.append(torch.cat(eyes.states(worlds[0].image(worlds[1:])), dim=1))
+        places.append([world.places for world in worlds])
     return torch.stack(states), torch.tensor(np.array(places), dtype=torch.float32)
 
 
+def _under_way(seed: int) -> World:
+    """Some moment of an unsteady demonstration."""
+    world, rng = World(seed), np.random.default_rng([seed, 1])
+    for _ in range(rng.integers(6)):
+        command = command_for(world.places, world.holding)
+        world.step(Command(command.move_px + rng.normal(0, 10, 2), command.closed))
+    return world
+
+
 def fit_head(states: Tensor, places: Tensor) -> Head:
+    """Each token learns about the copy of each thing that is nearest to it."""
     torch.manual_seed(0)
     head = Head(states.shape[-1])
-    distances_px = (places[:, None] - CENTRES_PX[:, None]).abs().amax(dim=-1)
+    distances_px, nearest = (places[:, None] - CENTRES_PX[:, None, None]).abs().amax(dim=-1).min(dim=2)
+    targets = places.gather(1, nearest[..., None].expand(-1, -1, -1, 2))
     nearness = torch.sigmoid((TOKEN_PX / 2 + 4 - distances_px) / 3)
-    nearness = nearness / nearness.sum(dim=1, keepdim=True)
 
     def loss(indices: Tensor) -> Tensor:
         logits, guesses = head(states[indices], CENTRES_PX)
-        misses = (guesses - places[indices, None]).norm(dim=-1) / (TOKEN_PX / 8)
-        return functional.cross_entropy(logits, nearness[indices]) + (nearness[indices] * misses).sum(dim=1).mean()
+        misses = (guesses - targets[indices]).norm(dim=-1) / (TOKEN_PX / 8)
+        shown = functional.binary_cross_entropy_with_logits(logits, nearness[indices], reduction="none")
+        return (shown + nearness[indices] * misses).sum(dim=1).mean() / COPIES
 
     fit(head.train(), loss, len(states), SCHEDULE, 0, None)
     return head.eval()

@@ -2,16 +2,17 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import cv2
 import numpy as np
 
 INSTRUCTION = "Put the red block on the blue plate. Where should the black gripper move?"
-SIDE_PX, MARGIN_PX, APART_PX = 384, 36, 84
-MAX_MOVE_PX = 90
-PLATE_PX, BLOCK_PX, FINGER_PX = 28, 14, 24  # radii
-NEAR_PX = 30  # between centres, for a grasp and for a block to be on the plate
+SIDE_PX, MARGIN_PX, APART_PX = 512, 48, 112  # the side is SmolVLM's own
+MAX_MOVE_PX = 120
+PLATE_PX, BLOCK_PX, FINGER_PX = 38, 18, 32  # radii
+NEAR_PX = 40  # between centres, for a grasp and for a block to be on the plate
 CLUTTER = ((230, 200, 40), (40, 150, 70), (235, 235, 235), (150, 80, 170))
 THINGS = ("gripper", "block", "plate")
 
@@ -33,8 +34,7 @@ class World:
         grain = cv2.resize(rng.normal(0, 7, (48, 4)), (SIDE_PX, SIDE_PX), interpolation=cv2.INTER_CUBIC)
         self._table = (rng.uniform(-15, 15, 3) + np.array([190, 155, 115]) + grain[..., None]).astype(np.uint8)
         for place, colour in zip(clutter, rng.permutation(CLUTTER).tolist(), strict=False):
-            cv2.circle(self._table, _pixel(place), int(rng.integers(10, 16)), colour, -1, cv2.LINE_AA)
-        cv2.circle(self._table, _pixel(self.plate), PLATE_PX, (50, 90, 210), -1, cv2.LINE_AA)
+            cv2.circle(self._table, _pixel(place), int(rng.integers(13, 21)), colour, -1, cv2.LINE_AA)
 
     @property
     def places(self) -> np.ndarray:
@@ -45,10 +45,14 @@ class World:
     def is_done(self) -> bool:
         return not self.holding and bool(np.linalg.norm(self.block - self.plate) < NEAR_PX)
 
-    def image(self) -> np.ndarray:
-        image = self._table.copy()
-        cv2.rectangle(image, _pixel(self.block - BLOCK_PX), _pixel(self.block + BLOCK_PX), (210, 30, 30), -1)
-        cv2.circle(image, _pixel(self.gripper), FINGER_PX - 4 * self.closed, (25, 25, 25), 5, cv2.LINE_AA)
+    def image(self, others: Sequence[World] = ()) -> np.ndarray:
+        """The things of `others` are drawn on this table too."""
+        image, worlds = self._table.copy(), (self, *others)
+        for world in worlds:
+            cv2.circle(image, _pixel(world.plate), PLATE_PX, (50, 90, 210), -1, cv2.LINE_AA)
+        for world in worlds:
+            cv2.rectangle(image, _pixel(world.block - BLOCK_PX), _pixel(world.block + BLOCK_PX), (210, 30, 30), -1)
+            cv2.circle(image, _pixel(world.gripper), FINGER_PX - 5 * world.closed, (25, 25, 25), 7, cv2.LINE_AA)
         return image
 
     def step(self, command: Command) -> None:
