@@ -2,7 +2,7 @@
 
 For `budget` the file is the output of `pegasus eval fidelity --json`, and for `input-sizes` that of
 benchmarks/input_sizes.py. `confidence` takes `pegasus eval idm --json` for each set of recordings, named for it.
-`pruning` takes `pegasus eval pruning --curve N --json`, and optionally a second run for the speeds.
+`pruning` takes `pegasus eval pruning --curve N --json`.
 """
 
 import json
@@ -47,9 +47,8 @@ def confidence(*files: Path) -> None:
     panels[1].legend()
 
 
-def pruning(scored: Path, timed: Path | None = None) -> None:
-    scores, speeds = (json.loads(file.read_text())["curve"] for file in (scored, timed or scored))
-    rows = [row | {"speedup": other["speedup"]} for row, other in zip(scores, speeds, strict=True)]
+def pruning(file: Path) -> None:
+    rows = json.loads(file.read_text())["curve"]
     _, panel = plt.subplots(figsize=(6.5, 3.2), layout="constrained")
     for method in dict.fromkeys(row["method"] for row in rows):
         own = [row for row in rows if row["method"] == method]

@@ -28,7 +28,8 @@ def quantise(tower: nn.Module, embed: Callable[[np.ndarray], object], pool: Exec
     # Other towers use their layers' weights directly, so they are left as they are.
     layers = {name: layer for name, layer in tower.named_modules() if type(layer) is nn.Linear and "trunk." in name}
     for name in [name for name in layers if not name.startswith("trunk.blocks.") or ".blocks.0." in name]:
-        tower.set_submodule(name, _FloatLinear(layers.pop(name)))  # these are the most sensitive to rounding
+        layer = layers.pop(name)  # these are the most sensitive to rounding, even to bfloat16's
+        tower.set_submodule(name, _FloatLinear(layer.weight, layer.bias))
     seen: dict[nn.Module, torch.Tensor] = {}
     hooks = [
         layer.register_forward_pre_hook(lambda layer, inputs: seen.update({layer: inputs[0].flatten(0, -2)}))
@@ -45,9 +46,9 @@ def quantise(tower: nn.Module, embed: Callable[[np.ndarray], object], pool: Exec
 class _FloatLinear(nn.Module):
     """On AMD processors oneDNN's float product is up to three times as fast as torch's usual one."""
 
-    def __init__(self, layer: nn.Linear) -> None:
+    def __init__(self, weight: torch.Tensor, bias: torch.Tensor | None = None) -> None:
         super().__init__()
-        self._weight, self._bias = torch.ops.mkldnn._reorder_linear_weight(layer.weight, 256), layer.bias
+        self._weight, self._bias = torch.ops.mkldnn._reorder_linear_weight(weight, 256), bias
 
     def forward(self, inputs: torch.Tensor) -> torch.Tensor:
         return torch.ops.mkldnn._linear_pointwise(inputs, self._weight, self._bias, "none", [], "")
@@ -59,7 +60,8 @@ class _Int8Linear(nn.Module):
         capabilities = torch.cpu.get_capabilities()
         # Without VNNI, pairs of products are summed in 16 bits. Activations then get 7 bits, and need more mixing.
         self._levels, mixed = (127, 16) if capabilities.get("avx512_vnni") or capabilities.get("avx_vnni") else (63, 64)
-        self._rotation = _hadamard(math.gcd(mixed, layer.in_features))
+        self._mixed = math.gcd(mixed, layer.in_features)
+        self._rotation = _FloatLinear(_hadamard(self._mixed))
         centre = samples.mean(dim=0)
         balance = ((_column_rms(samples - centre) + 1e-3) / (_column_rms(layer.weight) + 1e-6)).sqrt()
         self._gain, self._shift, self._bias = 1 / balance, -centre / balance, layer(centre)
@@ -69,12 +71,12 @@ class _Int8Linear(nn.Module):
         self._weight = packed, scales[:, 0], torch.zeros(len(weight), dtype=torch.long)
 
     def _rotated(self, rows: torch.Tensor) -> torch.Tensor:
-        return (rows.view(-1, len(self._rotation)) @ self._rotation).view_as(rows)
+        return self._rotation(rows.view(-1, self._mixed)).view_as(rows)
 
     def forward(self, inputs: torch.Tensor) -> torch.Tensor:
         rows = self._rotated(torch.addcmul(self._shift, inputs.flatten(0, -2), self._gain))
         step, zero = _row_peaks(rows) / self._levels, self._levels + 1
-        codes = rows.div_(step).add_(zero + 0.5).to(torch.uint8)
+        codes = rows.div_(step).add_(zero + 0.5).to(torch.int16).to(torch.uint8)  # two casts are faster than one
         products = torch.ops.onednn.qlinear_pointwise(
             codes, 1.0, zero, *self._weight, None, 1.0, 0, torch.float32, "none", [], ""
         )

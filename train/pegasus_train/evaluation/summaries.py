@@ -86,6 +86,11 @@ def probe(vectors: np.ndarray, actions: np.ndarray, groups: np.ndarray) -> float
     """The accuracy of a linear classifier of action type, on applications that it was not fitted to."""
     if len(actions) < MIN_PROBE_EVENTS or len(set(actions)) < 2:
         return None
+    return float(np.mean(probe_hits(vectors, actions, groups)))
+
+
+def probe_hits(vectors: np.ndarray, actions: np.ndarray, groups: np.ndarray) -> np.ndarray:
+    """For each event, whether the probe names its action."""
     applications = len(set(groups))
     folds = (
         GroupKFold(min(PROBE_FOLDS, applications)).split(actions, groups=groups)
@@ -93,7 +98,7 @@ def probe(vectors: np.ndarray, actions: np.ndarray, groups: np.ndarray) -> float
         else KFold(PROBE_FOLDS)
     )
     classifier = make_pipeline(StandardScaler(), RidgeClassifierCV(alphas=np.logspace(-1, 4, 11)))
-    return float(np.mean(cross_val_predict(classifier, vectors.astype(np.float64), actions, cv=folds) == actions))
+    return cross_val_predict(classifier, vectors.astype(np.float64), actions, cv=folds) == actions
 
 
 def _auc(same: np.ndarray, cosines: np.ndarray) -> float | None:
