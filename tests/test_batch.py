@@ -150,15 +150,15 @@ def faulty_decoder(monkeypatch, fault):
     """Run `fault` in the scanning process when it comes to b.mp4."""
     program = f"""
 import os, time
-from pegasus.batch import scan
-class Faulty(scan.Video):
+from pegasus.batch import cutting, scan_process
+class Faulty(cutting.Video):
     def __iter__(self):
         for index, frame in enumerate(super().__iter__()):
             if self.path.name == "b.mp4" and index == 10:
                 {fault}
             yield frame
-scan.Video = Faulty
-scan.serve()"""
+cutting.Video = Faulty
+scan_process.serve()"""
     monkeypatch.setattr(scan_process, "PROGRAM", program)
 
 

@@ -6,6 +6,7 @@ import math
 import threading
 from collections.abc import Callable, Generator, Iterator
 from contextlib import closing
+from functools import partial
 from pathlib import Path
 
 from pegasus.batch.jobs import Job, Outcome
@@ -102,7 +103,7 @@ class Worker:
             process = self._idle.pop() if self._idle else ScanProcess()
             self._busy.add(process)
         try:
-            yield from process.scan(request, self._sight.embed, self.stall_s)
+            yield from process.run(partial(scan, request), request.video, self._sight.embed, self.stall_s)
         finally:
             with self._lock:
                 self._busy.remove(process)

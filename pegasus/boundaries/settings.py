@@ -16,6 +16,7 @@ RANGES = {
     "run_s": (0, 60),
     "piece_s": (0.5, 3600),
     "lookahead_s": (0, 10),
+    "chapter_s": (15, 1e9),
 }
 
 
@@ -36,6 +37,7 @@ class DetectorSettings:
     run_s: float = 1.0  # the longest pause inside a run of typing, and the whole-frame scores' merging window
     piece_s: float = 5.0  # continuous change is cut into pieces of this length
     lookahead_s: float = 3.2  # how long a change waits to be judged
+    chapter_s: int = 240  # how often a fresh detector takes over
 
     def __post_init__(self) -> None:
         if self.score not in get_args(Score):

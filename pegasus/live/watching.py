@@ -19,8 +19,8 @@ from pegasus.live.storing import LiveStore
 from pegasus.locations import Where, is_local, locate
 from pegasus.settings import Settings
 from pegasus.store.placing import claim
+from pegasus.tokens.cutter import Cutter
 from pegasus.tokens.model import Model, default_model
-from pegasus.tokens.scanner import Scanner
 from pegasus.video.live import RECONNECT_S, LiveVideo
 from pegasus.video.picture import Frame, Picture
 from pegasus.vlm.interface import Vlm
@@ -85,20 +85,20 @@ class Watch:
             sight.embed(np.zeros((settings.natural.input_px,) * 2 + (3,), np.uint8))  # loaded before the clock starts
         tap = _Tap(make_detector(settings, sight))
         with ExitStack() as stack:
-            store = scanner = None
+            store = cutter = None
             if self._store:
                 stack.enter_context(claim(self._store))
                 store = LiveStore(self._store, settings, self._model, self._overwrite)
-                scanner = Scanner(tap, settings.tokens, pixels=settings.pixels, overviews=settings.embeddings)
+                cutter = Cutter(tap, settings.tokens, pixels=settings.pixels, overviews=settings.embeddings)
                 stack.callback(lambda: store.close(self.video.time_s, self._damage()))
             for frame in self.video:
-                if store and scanner:
-                    store.add(scanner.push(frame), frame.time_s)
+                if store and cutter:
+                    store.add(cutter.push(frame), frame.time_s)
                 else:
                     tap.push(frame.picture, frame.time_s)
                 yield frame, tap.take()
-            if store and scanner:
-                store.add(scanner.flush(), self.video.time_s)
+            if store and cutter:
+                store.add(cutter.flush(), self.video.time_s)
             else:
                 tap.flush()
             self._finished = True

@@ -60,7 +60,7 @@ class Tokenizer:
             self._pending_images -= len(embeddings) + 1
         heads = self._model.heads
         tokens = self._embedder.run_aside(lambda: apply_heads(heads, steps, self._embeddings)) if heads else None
-        # A later step can only name an image that is on screen or still in the scanner's cache.
+        # A later step can only name an image that is on screen or still in the numbering's cache.
         needed = {*steps[-1].cell_ids.tolist(), *range(max(0, self._count - CACHE_IMAGES), self._count)}
         self._embeddings = {number: self._embeddings[number] for number in needed}
         return [EncodedStep(step, new[index], tokens[index] if tokens else None) for index, step in enumerate(steps)]

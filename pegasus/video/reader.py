@@ -3,19 +3,22 @@
 from __future__ import annotations
 
 import os
+from bisect import bisect
 from collections.abc import Iterator, Sequence
-from contextlib import closing
+from contextlib import closing, contextmanager
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import av
 import numpy as np
 
 from pegasus.cores import usable_cores
-from pegasus.errors import VideoError
+from pegasus.errors import ReadError, VideoError
+from pegasus.locations import may_pass
 from pegasus.video.decode import MAX_SIDE_PX, Decoded, decode_segments
 from pegasus.video.picture import Frame, Picture
-from pegasus.video.segments import segments_near, split_segments
+from pegasus.video.segments import Filter, segments_near, split_segments
 
 # Playlist formats are left out: they would open other files or URLs.
 FORMATS = "mov,matroska,avi,mpegts,mpeg,flv,asf,ogg,gif,ivf,nut,mxf,yuv4mpegpipe,h264,hevc"
@@ -29,6 +32,7 @@ class Video:
 
     With `skip_idle`, frames that show next to nothing new are left out, and not decoded if no other depends on them.
     With `only_at_s`, so are the stretches between keyframes that lie far from all those times.
+    With `from_s`, so is all before that time.
     """
 
     def __init__(
@@ -38,8 +42,10 @@ class Video:
         threads: int | None = None,
         skip_idle: bool = True,
         only_at_s: Sequence[float] | None = None,
+        from_s: float = 0.0,
     ) -> None:
-        self.path, self._only_at_s = Path(path), only_at_s
+        self.path, self._from_s = Path(path), from_s
+        self._only_at_s = None if only_at_s is None else sorted(only_at_s)
         self._threads = threads or usable_cores()
         self._skip_idle = skip_idle
         self.claimed_duration_s: float | None = None  # from the header, which may be wrong or silent
@@ -49,11 +55,23 @@ class Video:
 
     def __iter__(self) -> Iterator[Frame]:
         self.duration_s, self.damage, self.size_changes_s = 0.0, None, []
+        with self._opened() as (container, stream):
+            yield from self._frames(container, stream)
+
+    def seekable_s(self) -> float:
+        """The claimed duration, if decoding can start at keyframes inside it, and otherwise zero."""
+        with self._opened() as (container, stream):
+            first = next(split_segments(self._packets(container, stream), stream, skip_idle=False))
+        return (self.claimed_duration_s or 0.0) if first.closes and not first.alone else 0.0
+
+    @contextmanager
+    def _opened(self) -> Iterator[tuple[av.container.InputContainer, av.VideoStream]]:
         try:
             with self._open() as container:
-                yield from self._frames(container, choose_stream(container, self.path))
+                yield container, choose_stream(container, self.path)
         except av.FFmpegError as error:
-            raise VideoError(f"{self.path}: cannot be read as a video: {error.strerror}") from error
+            failure = ReadError if isinstance(error, OSError) and may_pass(error) else VideoError
+            raise failure(f"{self.path}: cannot be read as a video: {error.strerror}") from error
 
     def _open(self) -> av.container.InputContainer:
         if not self.path.is_file():
@@ -75,9 +93,9 @@ class Video:
 
     def _frames(self, container: av.container.InputContainer, stream: av.VideoStream) -> Iterator[Frame]:
         clock = _Clock(stream)
-        segments = split_segments(self._packets(container, stream), stream, self._skip_idle)
-        if self._only_at_s is not None:
-            segments = segments_near(segments, sorted(self._only_at_s), clock.time_of)
+        near = partial(segments_near, is_wanted=self._is_wanted, time_of=clock.time_of)
+        keep: Filter = near if self._from_s or self._only_at_s is not None else iter
+        segments = split_segments(self._packets(container, stream), stream, self._skip_idle, keep)
         stored: Picture | None = None
         with closing(decode_segments(segments, stream, self._threads)) as results:
             for decoded in results:
@@ -95,9 +113,14 @@ class Video:
                     self.size_changes_s.append(time_s)
                 if decoded.picture is not stored:
                     stored, shown = decoded.picture, rotated(decoded.picture.resized(*size), quarter_turns)
-                yield Frame(time_s, shown)
+                if time_s >= self._from_s:
+                    yield Frame(time_s, shown)
         if stored is None:
             raise VideoError(f"{self.path}: no frame could be decoded")
+
+    def _is_wanted(self, start_s: float, end_s: float) -> bool:
+        times_s = self._only_at_s
+        return end_s > self._from_s and (times_s is None or bisect(times_s, start_s) < bisect(times_s, end_s))
 
     def _packets(self, container: av.container.InputContainer, stream: av.VideoStream) -> Iterator[av.Packet]:
         """The stream's packets. Those of the other streams only show how far the file really goes."""

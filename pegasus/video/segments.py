@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-from bisect import bisect
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
@@ -46,17 +45,22 @@ class Segment:
     repeats: set[int] = field(default_factory=set)  # the timestamps of frames that need not be looked at
 
 
-def split_segments(packets: Iterable[av.Packet], stream: av.VideoStream, skip_idle: bool) -> Iterator[Segment]:
+Filter = Callable[[Iterable[Segment]], Iterator[Segment]]
+
+
+def split_segments(
+    packets: Iterable[av.Packet], stream: av.VideoStream, skip_idle: bool, keep: Filter = iter
+) -> Iterator[Segment]:
     idleness = _Idleness(stream) if skip_idle else None
-    for segment in _split(packets, _CleanKeyframes(stream), idleness):
+    for segment in keep(_split(packets, _CleanKeyframes(stream), idleness)):
         segment.repeats = idleness.repeats(segment) if idleness else set()
         yield segment
 
 
 def segments_near(
-    segments: Iterable[Segment], times_s: list[float], time_of: Callable[[int], float | None]
+    segments: Iterable[Segment], is_wanted: Callable[[float, float], bool], time_of: Callable[[int], float | None]
 ) -> Iterator[Segment]:
-    """Those that may be on screen at the sorted times. Once timestamps are missing or run backwards, all the rest."""
+    """Those whose span of time is wanted. Once timestamps are missing or run backwards, all the rest."""
     remaining = iter(segments)
     held = next(remaining)
     for following in remaining:
@@ -68,7 +72,7 @@ def segments_near(
             yield from chain([held, following], remaining)
             return
         start_s, end_s = time_of(min(stamps)), time_of(min(next_stamps))
-        if start_s is None or end_s is None or bisect(times_s, start_s - NEAR_S) < bisect(times_s, end_s + NEAR_S):
+        if start_s is None or end_s is None or is_wanted(start_s - NEAR_S, end_s + NEAR_S):
             yield held
         held = following
     yield held

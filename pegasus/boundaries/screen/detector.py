@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import math
 from collections import deque
+from functools import partial
 
 import numpy as np
 
 from pegasus.boundaries.protocol import Event, check_follows
+from pegasus.boundaries.relay import Relay
 from pegasus.boundaries.screen.animations import Animations
 from pegasus.boundaries.screen.bursts import Bursts
 from pegasus.boundaries.screen.difference import Differ, scroll_px, working_picture, working_scale
@@ -33,22 +35,25 @@ class ScreenDetector:
 
     def __init__(self, settings: DetectorSettings | None = None) -> None:
         self.settings = settings or DetectorSettings()
-        self._run: _Run | None = None
+        self.chapter = 0  # no later event depends on the frames before this chapter
+        self._relay: Relay | None = None
 
     def push(self, frame: Picture | np.ndarray, time_s: float) -> list[Event]:
-        current = Frame(time_s, Picture.of(frame))
-        if self._run is None:
-            self._run = _Run(current, self.settings)
-            return []
-        return self._run.push(current)
+        current, events = Frame(time_s, Picture.of(frame)), []
+        if self._relay is None:
+            self._relay = Relay(partial(_Run, settings=self.settings), current, self.settings.chapter_s)
+        else:
+            events = self._relay.push(current)
+        self.chapter = self._relay.chapter
+        return events
 
     def flush(self) -> list[Event]:
-        run, self._run = self._run, None
-        return run.flush() if run else []
+        relay, self._relay = self._relay, None
+        return relay.flush() if relay else []
 
 
 class _Run:
-    """The state of one video."""
+    """What has been learnt of a video since one of its frames."""
 
     def __init__(self, first: Frame, settings: DetectorSettings) -> None:
         self._settings = settings
