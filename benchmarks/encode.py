@@ -17,18 +17,23 @@ from timing import PEGASUS, Run, timed
 
 import pegasus
 from pegasus.batch.jobs import plan_jobs
+from pegasus.tokens.model import SHIPPED_HEADS
+from pegasus.tokens.model_files import DEFAULT_MODEL
 
 FULL_HD = (1920, 1080)
 PAPER_CLIP_S = 120
 PAPER_RECIPE = (
     """[detector]\nscore = "paper"\n[tokens]\ncell_px = 224\nregion_px = [224]\nkeyframe_px = 224\nreuse = false\n"""
 )
-FROM_PYTHON = "import sys, pegasus; pegasus.encode_many(sys.argv[1], sys.argv[2])"
+FROM_PYTHON = "import sys, pegasus as p; p.encode_many(*sys.argv[1:3], model=p.Model(sys.argv[3], heads=sys.argv[4]))"
 
 
 class Bench:
-    def __init__(self, recordings: Path, cache: Path) -> None:
+    def __init__(self, recordings: Path, cache: Path, stand_in: Path | None = None) -> None:
         self._recordings, self._cache, self._out = recordings, cache, cache / "out"
+        self._model = stand_in or DEFAULT_MODEL
+        self._heads = stand_in / SHIPPED_HEADS.name if stand_in else SHIPPED_HEADS
+        self._peer_model = f"{'local-dir' if stand_in else 'hf-hub'}:{self._model}"
         cache.mkdir(parents=True, exist_ok=True)
 
     def _run(self, *command: str | Path) -> Run:
@@ -36,14 +41,17 @@ class Bench:
         return timed(*command)
 
     def _encode(self, source: Path, *options: str | Path) -> Run:
-        return self._run(PEGASUS, "encode", source, "-o", self._out, *options)
+        return self._run(
+            PEGASUS, "encode", source, "-o", self._out, "--model", self._model, "--heads", self._heads, *options
+        )
 
     def _beside_one_fps(self, name: str, source: Path, from_python: bool = False) -> None:
         videos = [job.video for job in plan_jobs([source], self._out)[0]]
-        peer = self._run(sys.executable, Path(__file__).with_name("one_fps.py"), self._out, *videos)
+        peer = self._run(sys.executable, Path(__file__).with_name("one_fps.py"), self._peer_model, self._out, *videos)
         _print_ratio(name, self._encode(source), peer)
         if from_python:
-            _print_ratio(f"{name}, from Python", self._run(sys.executable, "-c", FROM_PYTHON, source, self._out), peer)
+            ours = self._run(sys.executable, "-c", FROM_PYTHON, source, self._out, self._model, self._heads)
+            _print_ratio(f"{name}, from Python", ours, peer)
 
     def recordings(self) -> None:
         self._beside_one_fps("recordings", self._recordings, from_python=True)
@@ -124,8 +132,9 @@ def main() -> None:
     parser.add_argument("recordings", type=Path, help="a folder of real screen recordings")
     parser.add_argument("--only", nargs="+", choices=[*parts, "inputs"], default=parts)
     parser.add_argument("--cache", type=Path, default=Path(gettempdir(), "pegasus-benchmarks"))
+    parser.add_argument("--stand-in", type=Path, help="a folder from stand_in.py, where SigLIP cannot be downloaded")
     options = parser.parse_args()
-    bench = Bench(options.recordings, options.cache)
+    bench = Bench(options.recordings, options.cache, options.stand_in)
     print("| Input | Pegasus | Peer | Ratio |\n|---|---|---|---|")
     for part in options.only:
         run: Callable[[], None] = getattr(bench, part)

@@ -1,4 +1,4 @@
-"""The peer: open_clip's fp32 SigLIP on the whole frame at 224 px, once a second. Usage: one_fps.py OUT VIDEO..."""
+"""The peer: open_clip's fp32 SigLIP on the whole frame at 224 px, once a second: one_fps.py MODEL OUT VIDEO..."""
 
 import sys
 from collections.abc import Iterator
@@ -26,9 +26,9 @@ def frames_once_a_second(video: str) -> Iterator[Image]:
 
 
 @torch.inference_mode()
-def main(out: str, *videos: str) -> None:
+def main(name: str, out: str, *videos: str) -> None:
     device = "cuda" if torch.cuda.is_available() else "cpu"
-    model, _, prepare = open_clip.create_model_and_transforms("hf-hub:timm/ViT-B-16-SigLIP", device=device)
+    model, _, prepare = open_clip.create_model_and_transforms(name, device=device)
     model.eval()
     Path(out).mkdir()
     for index, video in enumerate(videos):
