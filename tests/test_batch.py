@@ -149,11 +149,11 @@ def test_concurrent_shards_cover_the_folder_and_lose_no_index_rows(videos, out):
 def faulty_decoder(monkeypatch, fault):
     """Run `fault` in the scanning process when it comes to b.mp4."""
     program = f"""
-import os, time
+import av, os, time
 from pegasus.batch import cutting, scan_process
 class Faulty(cutting.Video):
-    def __iter__(self):
-        for index, frame in enumerate(super().__iter__()):
+    def _frames(self, *opened):
+        for index, frame in enumerate(super()._frames(*opened)):
             if self.path.name == "b.mp4" and index == 10:
                 {fault}
             yield frame
@@ -172,8 +172,8 @@ def test_a_decoder_that_crashes_or_hangs_costs_one_file(videos, out, monkeypatch
 
 def test_a_read_error_is_retried_and_never_saved(videos, out, monkeypatch):
     marker = videos / "failed once"
-    error = "scan.VideoError('b.mp4') from OSError(5, 'I/O error')"
-    faulty_decoder(monkeypatch, f"if not os.path.exists('{marker}'): os.mkdir('{marker}'); raise {error}")
+    fail = f"av.error.err_check({-errno.EIO})"
+    faulty_decoder(monkeypatch, f"if not os.path.exists('{marker}'): os.mkdir('{marker}'); {fail}")
     assert not pegasus.encode_many(videos / "b.mp4", out).problems
     recording = pegasus.load(out / "b.mp4.zarr")
     assert marker.exists() and not recording.partial and len(recording.events) == 2
