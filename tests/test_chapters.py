@@ -39,9 +39,9 @@ def model():
     return pegasus.Model(threads=1)
 
 
-def encoded_both_ways(video, model):
+def encoded_both_ways(video, model, threads=4):
     recordings = []
-    for model.threads in (1, 4):
+    for model.threads in (1, threads):
         recordings.append(pegasus.encode(video, video.with_suffix(f".{model.threads}"), settings=SETTINGS, model=model))
     one, many = recordings
     assert list(one.events) == list(many.events)
@@ -51,8 +51,10 @@ def encoded_both_ways(video, model):
     return many
 
 
-def test_many_cores_give_the_tokens_of_one(tmp_path, model, takeovers):
-    recording = encoded_both_ways(write(tmp_path / "a.mp4"), model)
+@pytest.mark.parametrize("threads", [2, 10], ids=["in two waves", "with two decoders for each chapter"])
+def test_many_cores_give_the_tokens_of_one(tmp_path, model, takeovers, monkeypatch, threads):
+    monkeypatch.setattr(chapters, "MIN_THREADS", 2)
+    recording = encoded_both_ways(write(tmp_path / "a.mp4"), model, threads)
     assert [event.start_s for event in recording.events] == CHANGES_S
     assert takeovers == [1, 3, 4]
 

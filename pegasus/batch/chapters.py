@@ -9,6 +9,7 @@ from __future__ import annotations
 import math
 from collections.abc import Generator, Iterator
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 from itertools import chain
 from typing import NamedTuple
@@ -45,9 +46,12 @@ def count_chapters(reading: Reading) -> int:
 
 def cut_in_chapters(reading: Reading, count: int) -> Generator[Cuttings | float | Finished]:
     unread, started = iter(range(count)), list[_Chapter]()
+    # Chapters take about as long as each other, so they end in waves. A thin last wave would leave cores idle.
+    at_once = math.ceil(count / max(1, count // reading.threads))
+    reading = replace(reading, threads=max(1, reading.threads // count))
 
     def start_more() -> None:
-        while len(started) <= reading.threads and (index := next(unread, None)) is not None:
+        while len(started) < at_once and (index := next(unread, None)) is not None:
             started.append(_Chapter(reading, index))
 
     try:
@@ -85,7 +89,7 @@ class _Chapter:
 def _cut_chapter(reading: Reading, index: int, _: Embed) -> Iterator[_Message]:
     """A later chapter's steps are held here until all are cut, so that the wait for its turn holds up no work."""
     chapter_s, detector = reading.settings.detector.chapter_s, ScreenDetector(reading.settings.detector)
-    video = reading.video(threads=1, from_s=index * chapter_s) if index else reading.video()
+    video = reading.video(from_s=index * chapter_s)
     messages = (
         _Cut(each, None if video.damage or video.size_changes_s else detector.chapter)
         if isinstance(each, Cuttings)

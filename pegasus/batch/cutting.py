@@ -24,8 +24,8 @@ class Reading:
     threads: int
     limit_s: float
 
-    def video(self, threads: int | None = None, from_s: float = 0.0) -> Video:
-        return Video(self.path, threads=threads or self.threads, from_s=from_s)
+    def video(self, from_s: float = 0.0) -> Video:
+        return Video(self.path, threads=self.threads, from_s=from_s)
 
 
 @dataclass(frozen=True)
