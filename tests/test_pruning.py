@@ -183,3 +183,9 @@ def test_the_evaluation_plays_every_method(cli, monkeypatch):
     scores = json.loads(cli("eval", "pruning", *options).stdout)
     assert scores["pruned"]["tokens_per_step"] < scores["dense"]["tokens_per_step"] == 64
     assert {"speedup", "dense_score", "pruned_score"} <= set(scores) and len(scores["curve"]) == 4
+
+
+def test_the_evaluation_refuses_a_model_with_other_tiles(cli, monkeypatch):
+    monkeypatch.setattr("pegasus_train.reaching.arm.SIDE_PX", 384)
+    result = cli("eval", "pruning", "--vlm", SMALL_VLM)
+    assert result.exit_code == 2 and "needs tiles of 384 px" in result.stderr and SMALL_VLM in result.stderr

@@ -9,6 +9,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 from tqdm import trange
 
+from pegasus.errors import UsageError
 from pegasus.vlm.local import LocalVlm
 from pegasus_train.loop import Schedule, fit
 from pegasus_train.reaching.world import INSTRUCTION, SIDE_PX, THINGS, Command, World, command_for
@@ -25,6 +26,12 @@ SCHEDULE = Schedule(epochs=40, batch_size=16, learning_rate=2e-3, weight_decay=0
 class Eyes:
     def __init__(self, vlm: LocalVlm) -> None:
         self.model, self._processor = vlm.model, vlm.processor
+        tile_px, tokens = self.model.config.vision_config.image_size, self._processor.image_seq_len
+        if (tile_px, tokens) != (SIDE_PX, SIDE_TOKENS**2):
+            raise UsageError(
+                f"{vlm.name}: this task needs tiles of {SIDE_PX} px and {SIDE_TOKENS**2} tokens, "
+                f"not {tile_px} px and {tokens}"
+            )
         message = {"role": "user", "content": [{"type": "image"}, {"type": "text", "text": INSTRUCTION}]}
         self._prompt = self._processor.apply_chat_template([message], add_generation_prompt=True)
 
