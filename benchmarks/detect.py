@@ -6,8 +6,6 @@ Run it on a quiet machine. Besides the folder's own videos it times three copies
 with no frame that can be skipped, one at 4K and one at 120 fps.
 """
 
-from __future__ import annotations
-
 import os
 import statistics
 import subprocess
@@ -20,7 +18,6 @@ from pathlib import Path
 import av
 import click
 
-from pegasus.cores import usable_cores
 from pegasus_train.evaluation.events_peer import INSTALL_HINT, has_peer, peer_command
 
 DETECT = "from pegasus_cli.main import main; main()"
@@ -90,7 +87,7 @@ def main(folder: Path, peer_python: str, repeats: int) -> None:
     if not (peer := peer_python if has_peer(peer_python) else None):
         click.echo(INSTALL_HINT, err=True)
     time_s([sys.executable, "-c", "import pegasus_cli.main, pegasus.boundaries"])  # warms the file cache
-    click.echo(f"Wall-clock time, with processor seconds in brackets, on {usable_cores()} cores.\n")
+    click.echo(f"Wall-clock time, with processor seconds in brackets, on {os.process_cpu_count()} cores.\n")
     click.echo("| Video | Pegasus | Plain decoding | PySceneDetect | Pegasus / plain | PySceneDetect / Pegasus |")
     click.echo("|---|---|---|---|---|---|")
     click.echo(table_row(f"{folder.name} ({len(videos)} files)", videos, peer, repeats))

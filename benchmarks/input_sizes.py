@@ -28,7 +28,7 @@ from pegasus_train.evaluation.screens import embed_screens, write_degraded_copy
 from pegasus_train.evaluation.summaries import application_of, probe_hits
 
 DEFAULT, NATIVE_PX = pegasus.TokenSettings(), 224
-Arrays = dict[str, np.ndarray]
+type Arrays = dict[str, np.ndarray]
 
 
 def grid_at(frame: Box, cell_px: int) -> Grid:

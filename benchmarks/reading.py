@@ -21,7 +21,6 @@ from torch.utils.data import DataLoader, Subset
 
 import pegasus
 from pegasus.batch.sources import relative_name
-from pegasus.cores import usable_cores
 from pegasus.store.format import RECORD_NAME, encode_record, read_record
 
 SAMPLE = min((Path(__file__).parents[1] / "data_samples").glob("*.mp4"), key=lambda video: video.stat().st_size)
@@ -54,7 +53,7 @@ def loading(store: Path, folder: Path) -> None:
 
 def _millions_a_second(dataset: Any) -> float:
     began_s = time.perf_counter()
-    tokens = sum(int(batch["mask"].sum()) for batch in DataLoader(dataset, 8, num_workers=usable_cores()))
+    tokens = sum(int(batch["mask"].sum()) for batch in DataLoader(dataset, 8, num_workers=os.process_cpu_count()))
     return tokens / (time.perf_counter() - began_s) / 1e6
 
 

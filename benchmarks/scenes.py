@@ -10,7 +10,7 @@ import cv2
 import numpy as np
 
 ACTION_EVERY_S = 5.5
-Scene = Callable[[int, int, int, np.random.Generator], Iterator[np.ndarray]]
+type Scene = Callable[[int, int, int, np.random.Generator], Iterator[np.ndarray]]
 
 
 def _fill(panel: np.ndarray, scale: float, rng: np.random.Generator) -> None:

@@ -4,8 +4,6 @@ Torch gives each tensor of each batch new shared memory, whose pages cost more t
 receiver copies a batch out as it arrives, so no tensor that a user holds is ever written over.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable, Mapping
 from multiprocessing.reduction import ForkingPickler
 from types import MappingProxyType
@@ -21,7 +19,7 @@ from pegasus.memory import keep_freed_memory
 
 ALIGNMENT_BYTES = 64
 FREE, IN_TRANSIT = 0, 1  # a block's first byte
-_Place = tuple[tuple[int, ...], np.dtype, int]  # shape, type, and offset in a block
+type _Place = tuple[tuple[int, ...], np.dtype, int]  # shape, type, and offset in a block
 _blocks: list[Tensor] = []  # as many as this worker has had batches in transit
 
 

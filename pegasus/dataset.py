@@ -1,7 +1,5 @@
 """Windows of tokens from a folder of stores, for torch's DataLoader."""
 
-from __future__ import annotations
-
 import warnings
 from collections import OrderedDict
 from typing import Any, NamedTuple

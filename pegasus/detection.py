@@ -1,7 +1,5 @@
 """Choose the detector for a domain, and find the events of a video file with it."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Iterator
 from dataclasses import dataclass, replace

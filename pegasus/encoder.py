@@ -1,7 +1,5 @@
 """Encode frames as they come."""
 
-from __future__ import annotations
-
 from collections import abc
 
 import numpy as np

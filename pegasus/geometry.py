@@ -1,7 +1,5 @@
 """Boxes: (x0, y0, x1, y1) in pixels, with the right and bottom edges excluded."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterable
 from typing import NamedTuple

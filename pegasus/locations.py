@@ -1,18 +1,15 @@
 """Local paths and fsspec URLs behind one interface."""
 
-from __future__ import annotations
-
 import os
 import time
 from collections import deque
 from collections.abc import Callable
 from pathlib import Path
-from typing import TypeVar, cast
+from typing import cast
 
 from pegasus.errors import PegasusError, UsageError
 
-T = TypeVar("T")
-Where = str | os.PathLike[str]
+type Where = str | os.PathLike[str]
 RETRY_WAITS_S = (0.5, 2.0, 8.0)
 LASTING_ERRORS = (PegasusError, FileNotFoundError, PermissionError, IsADirectoryError, NotADirectoryError)
 
@@ -45,7 +42,7 @@ def may_pass(error: BaseException) -> bool:
     return not isinstance(error, LASTING_ERRORS)
 
 
-def retried(action: Callable[[], T], worth_retrying: Callable[[Exception], bool] = may_pass) -> T:
+def retried[T](action: Callable[[], T], worth_retrying: Callable[[Exception], bool] = may_pass) -> T:
     for wait_s in RETRY_WAITS_S:
         try:
             return action()

@@ -1,6 +1,5 @@
 """Spare the time that Python and the allocator would spend on housekeeping."""
 
-import atexit
 import gc
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -15,10 +14,9 @@ def keep_freed_memory() -> None:
 
 @contextmanager
 def importing_torch() -> Iterator[None]:
-    """That import makes a million lasting objects. Searching them for garbage, then and at exit, takes seconds."""
+    """That import makes a million lasting objects. Searching them for garbage as they come takes seconds."""
     was_enabled = gc.isenabled()
     gc.disable()
-    atexit.register(gc.freeze)
     try:
         yield
     finally:

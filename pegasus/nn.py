@@ -1,7 +1,5 @@
 """The learned separator and position encodings, as a torch module for users' models."""
 
-from __future__ import annotations
-
 import torch
 from torch import Tensor, nn
 

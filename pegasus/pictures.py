@@ -1,7 +1,5 @@
 """A recording's pictures, from its pixel layer or from its video."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterable, Iterator
 from itertools import accumulate

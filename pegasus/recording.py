@@ -1,7 +1,5 @@
 """An encoded recording, as users hold it."""
 
-from __future__ import annotations
-
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING

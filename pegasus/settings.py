@@ -1,7 +1,5 @@
 """Everything that decides what a store holds, and the TOML file that sets it."""
 
-from __future__ import annotations
-
 import os
 import tomllib
 from dataclasses import dataclass, field, replace

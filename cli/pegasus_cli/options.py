@@ -69,7 +69,7 @@ def weights_options(default: str) -> Callable[[Callable[..., None]], Callable[..
     return lambda command: out(overwrite(command))
 
 
-def print_event(event: "Event", as_json: bool) -> None:
+def print_event(event: Event, as_json: bool) -> None:
     if as_json:
         times = {"start_s": round(event.start_s, 6), "end_s": round(event.end_s, 6)}
         click.echo(json.dumps(times | {"boxes": event.boxes, "pointer": event.pointer, "flags": event.flags}))

@@ -4,8 +4,6 @@ Each action is likelier to be followed by an event just after it, at its place, 
 fit is the offset and rate with the best likelihood ratio against chance; the same ratio gives its confidence.
 """
 
-from __future__ import annotations
-
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace

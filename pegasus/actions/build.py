@@ -1,7 +1,5 @@
 """From folders of recordings and logs to an inverse-dynamics dataset."""
 
-from __future__ import annotations
-
 import sys
 import time
 from collections.abc import Iterable

@@ -1,7 +1,5 @@
 """Reduce raw mouse and keyboard input to actions."""
 
-from __future__ import annotations
-
 import math
 import re
 from collections.abc import Iterator

@@ -1,7 +1,5 @@
 """One set of key names. They are PyAutoGUI's, with `meta` for the Windows and Command keys."""
 
-from __future__ import annotations
-
 import re
 
 MODIFIERS = ("ctrl", "alt", "shift", "meta")

@@ -1,7 +1,5 @@
 """The actions that are known for a store, logged or predicted, as people are shown them."""
 
-from __future__ import annotations
-
 from msgspec.structs import replace
 
 from pegasus.actions.labels import read_header, read_trajectory

@@ -1,7 +1,5 @@
 """Join one store to its log."""
 
-from __future__ import annotations
-
 import hashlib
 import re
 from dataclasses import dataclass

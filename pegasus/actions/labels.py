@@ -1,7 +1,5 @@
 """The labels file beside a store: a header line, then the trajectory."""
 
-from __future__ import annotations
-
 from collections import Counter
 from pathlib import Path
 from typing import Literal

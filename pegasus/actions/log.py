@@ -1,7 +1,5 @@
 """Actions, and logs of them, whichever recorder they came from."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import Literal, get_args
 

@@ -1,7 +1,5 @@
 """Read text from pictures, with the `ocr` extra."""
 
-from __future__ import annotations
-
 from functools import cache
 from importlib.util import find_spec
 from typing import Any

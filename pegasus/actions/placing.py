@@ -1,7 +1,5 @@
 """Move a log's actions onto the video's clock and frame, and give each event those that made it."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import replace as replace_fields
 from itertools import pairwise

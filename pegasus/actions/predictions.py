@@ -1,7 +1,5 @@
 """The file of predicted actions beside a store: a header line, then a line for each action."""
 
-from __future__ import annotations
-
 from pathlib import Path
 from typing import Any
 

@@ -1,7 +1,5 @@
 """Withhold typed text unless its characters can be read on screen, where the typing made them appear."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Sequence
 from difflib import SequenceMatcher

@@ -1,7 +1,5 @@
 """A dataset's labels, as `TokenDataset` serves them."""
 
-from __future__ import annotations
-
 from pathlib import Path
 
 import msgspec

@@ -1,7 +1,5 @@
 """Train, validation and test splits that adding files never reshuffles."""
 
-from __future__ import annotations
-
 import hashlib
 from itertools import pairwise
 from typing import Literal, get_args

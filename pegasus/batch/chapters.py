@@ -4,8 +4,6 @@ A process reads on past its chapter until the detector of a later one has taken 
 chapter's process finds the same as it would have. So the steps are those of one pass, on any number of cores.
 """
 
-from __future__ import annotations
-
 import math
 from collections.abc import Generator, Iterator
 from contextlib import suppress
@@ -31,7 +29,7 @@ class _Cut(NamedTuple):
     chapter: int | None  # whose detector was in charge; None after damage or a new size, which a later process misses
 
 
-_Message = _Cut | float | Finished
+type _Message = _Cut | float | Finished
 
 
 def count_chapters(reading: Reading) -> int:

@@ -1,7 +1,5 @@
 """Run jobs on a Ray cluster: one worker and model for each GPU, or for each few cores where there is none."""
 
-from __future__ import annotations
-
 import logging
 import math
 import re

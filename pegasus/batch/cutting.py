@@ -1,7 +1,5 @@
 """Feed a video's frames to a cutter, and say how far it has come."""
 
-from __future__ import annotations
-
 import math
 import time
 from collections.abc import Generator

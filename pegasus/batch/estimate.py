@@ -1,7 +1,5 @@
 """Estimate a run's hours and bytes by encoding the opening of a few of its videos into a temporary folder."""
 
-from __future__ import annotations
-
 import random
 import time
 from collections.abc import Iterable

@@ -1,7 +1,5 @@
 """From the inputs that a user names to a list of jobs, and what became of each."""
 
-from __future__ import annotations
-
 import os
 import re
 import zlib

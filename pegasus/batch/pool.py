@@ -1,7 +1,5 @@
 """Run jobs on this machine."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Generator
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from functools import partial
@@ -9,7 +7,7 @@ from functools import partial
 from pegasus.batch.jobs import Job, Outcome
 from pegasus.batch.worker import Worker
 
-Progress = Callable[[Job, float], None]
+type Progress = Callable[[Job, float], None]
 
 
 def run_locally(sizes_bytes: dict[Job, int], worker: Worker, cores: int, progress: Progress) -> Generator[Outcome]:

@@ -1,7 +1,5 @@
 """What a run did, and the files in which it leaves that."""
 
-from __future__ import annotations
-
 import json
 from dataclasses import dataclass, field
 from pathlib import Path

@@ -1,9 +1,7 @@
 """Apply other heads to stores, from the embeddings that they keep."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
-from itertools import islice
+from itertools import batched
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -80,7 +78,7 @@ def _rewrite(store: StoreReader, folder: Path, file: HeadsFile, heads: Heads) ->
 def _encoded_steps(store: StoreReader, heads: Heads) -> Iterator[EncodedStep]:
     embeddings, used = store.read("embeddings"), 0
     steps = read_steps(store, store.grid, store.record.arrays)
-    while batch := list(islice(steps, STEPS_AT_ONCE)):
+    for batch in batched(steps, STEPS_AT_ONCE, strict=False):
         for step, tokens in zip(batch, apply_heads(heads, batch, embeddings), strict=True):
             ids = [step.keyframe_id, step.overview_id, *step.cell_ids, *step.region_ids.ravel()]
             first, used = used, max(used, 1 + int(max(ids)))

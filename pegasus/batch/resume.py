@@ -1,7 +1,5 @@
 """Whether a job is already done."""
 
-from __future__ import annotations
-
 from typing import Any
 
 from pegasus.batch.jobs import Job

@@ -1,7 +1,5 @@
 """Encode a video, or files and folders of them."""
 
-from __future__ import annotations
-
 import os
 import sys
 import time

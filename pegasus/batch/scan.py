@@ -1,7 +1,5 @@
 """Read one video to its shots."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Generator
 from contextlib import closing
@@ -44,7 +42,7 @@ class Scanned:
 
 
 # A float is the share of the video that has been read.
-Message = Shot | float | Scanned
+type Message = Shot | float | Scanned
 
 
 def scan(request: ScanRequest, embed: Embed, detector: BoundaryDetector | None = None) -> Generator[Message]:

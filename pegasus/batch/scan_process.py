@@ -1,7 +1,5 @@
 """Scan videos in a process of their own, so that a decoder that crashes or hangs costs one file."""
 
-from __future__ import annotations
-
 import os
 import pickle
 import queue
@@ -11,7 +9,7 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from enum import Enum, auto
-from typing import Any, TypeVar
+from typing import Any
 
 import cv2
 import numpy as np
@@ -19,7 +17,6 @@ import numpy as np
 from pegasus.boundaries.natural.sampling import Embed
 from pegasus.errors import PegasusError, VideoError
 
-T = TypeVar("T")
 MESSAGES_AHEAD = 16
 # Unlike multiprocessing's spawn, this does not run the user's script again.
 PROGRAM = "from pegasus.batch.scan_process import serve; serve()"
@@ -50,7 +47,7 @@ class ScanProcess:
     def alive(self) -> bool:
         return self._process.poll() is None
 
-    def run(
+    def run[T](
         self,
         work: Callable[[Embed], Iterator[T]],
         video: object,

@@ -1,7 +1,5 @@
 """How a store names its video, and how the video is found and recognised again."""
 
-from __future__ import annotations
-
 import hashlib
 import os
 import posixpath

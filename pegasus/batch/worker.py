@@ -1,7 +1,5 @@
 """Encode one recording into its store. The Python call, the local pool and Ray all come here."""
 
-from __future__ import annotations
-
 import math
 import threading
 from collections.abc import Callable, Generator, Iterator
@@ -26,7 +24,7 @@ from pegasus.tokens.steps import EncodedStep, Shot
 from pegasus.tokens.tokenizer import Tokenizer
 
 STALL_S = 120.0
-Progress = Callable[[float], None]  # told the share of a video that has been read
+type Progress = Callable[[float], None]  # told the share of a video that has been read
 
 
 class Worker:
@@ -58,7 +56,7 @@ class Worker:
         """Like `encode`, but a fault that concerns this job alone becomes its outcome."""
         try:
             return self.encode(job, threads, progress)
-        except (ModelError, UsageError):
+        except ModelError, UsageError:
             raise
         except Exception as error:
             return failure(job, error)

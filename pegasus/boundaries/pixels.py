@@ -1,7 +1,5 @@
 """Which pixels really changed between two pictures, as opposed to being coded differently."""
 
-from __future__ import annotations
-
 import cv2
 import numpy as np
 

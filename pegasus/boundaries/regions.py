@@ -1,7 +1,5 @@
 """From a mask of changed pixels to a few tight boxes."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 import cv2

@@ -4,8 +4,6 @@ What follows a takeover depends on nothing before its chapter. A reader that sta
 exactly the events that one reading from the start finds, which makes the same takeovers.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Protocol

@@ -1,7 +1,5 @@
 """The detectors' settings. One set of defaults serves every recording."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Literal, get_args

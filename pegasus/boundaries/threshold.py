@@ -1,7 +1,5 @@
 """The adaptive threshold: the mean of recent scores plus a multiple of their deviation."""
 
-from __future__ import annotations
-
 import math
 
 

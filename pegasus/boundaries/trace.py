@@ -1,7 +1,5 @@
 """What a detector saw from moment to moment: the viewer's timeline, and the IDM's clues to how an event unfolded."""
 
-from __future__ import annotations
-
 from collections import deque
 from math import nan
 from typing import NamedTuple

@@ -1,7 +1,5 @@
 """The paper's detector as written, which scores the whole frame's mean change, and plain RGB differencing."""
 
-from __future__ import annotations
-
 import math
 from collections import deque
 from dataclasses import replace

@@ -1,7 +1,5 @@
 """Events as a table and as subtitles. Names and typed text stay text in both."""
 
-from __future__ import annotations
-
 import csv
 import html
 from collections.abc import Iterable, Iterator

@@ -1,7 +1,5 @@
 """Export a store or a folder. Files appear whole, and none is replaced unless that is asked for."""
 
-from __future__ import annotations
-
 import re
 from pathlib import Path
 from tempfile import TemporaryDirectory

@@ -1,7 +1,5 @@
 """Tokens as safetensors files and as WebDataset shards."""
 
-from __future__ import annotations
-
 import io
 import json
 import tarfile

@@ -1,7 +1,5 @@
 """Work that must not hold up detection."""
 
-from __future__ import annotations
-
 from collections import deque
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor

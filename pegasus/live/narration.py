@@ -1,7 +1,5 @@
 """Have a VLM describe events: at boundaries only, with what it said of like events as context."""
 
-from __future__ import annotations
-
 import math
 import queue
 from dataclasses import dataclass

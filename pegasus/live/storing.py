@@ -1,7 +1,5 @@
 """Write a live source's store in place, committing as it goes, so that a crash loses only the latest events."""
 
-from __future__ import annotations
-
 import shutil
 from functools import partial
 from pathlib import Path

@@ -1,7 +1,5 @@
 """The loop over a live source's frames."""
 
-from __future__ import annotations
-
 import logging
 import os
 from collections.abc import Callable, Iterator

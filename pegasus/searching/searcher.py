@@ -1,7 +1,5 @@
 """Rank a folder's moments against a phrase or a screenshot."""
 
-from __future__ import annotations
-
 import heapq
 import math
 import os

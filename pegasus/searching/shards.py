@@ -3,8 +3,6 @@
 Like the folder's index it is only a cache, brought up to date with the stores whenever it is opened.
 """
 
-from __future__ import annotations
-
 import json
 import uuid
 from collections.abc import Iterator

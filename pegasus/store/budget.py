@@ -1,7 +1,5 @@
 """Meet a token budget by dropping the least informative tokens first."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 
 import numpy as np

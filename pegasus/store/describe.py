@@ -1,7 +1,5 @@
 """What `info` and `verify` say of a store or a folder."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from dataclasses import asdict
 from pathlib import Path

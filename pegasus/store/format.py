@@ -1,7 +1,5 @@
 """What a store holds. docs/format.md says the same for people who read stores with other tools."""
 
-from __future__ import annotations
-
 import json
 import zlib
 from dataclasses import dataclass

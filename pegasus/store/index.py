@@ -4,8 +4,6 @@ It is only a cache of the commit records. The folder is always listed, and a sto
 changed since, is read afresh; so a run that was killed, or a store that was deleted, leaves no wrong answer.
 """
 
-from __future__ import annotations
-
 import io
 import os
 import time

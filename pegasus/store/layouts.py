@@ -1,7 +1,5 @@
 """Which tokens each layout holds. A step has a slot for each cell, then the slots of `TAIL_KINDS`."""
 
-from __future__ import annotations
-
 from typing import Literal, get_args
 
 import numpy as np

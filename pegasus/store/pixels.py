@@ -1,7 +1,5 @@
 """The settled screen at any time, from a store's pixel layer."""
 
-from __future__ import annotations
-
 from collections import deque
 from collections.abc import Iterator
 

@@ -1,7 +1,5 @@
 """Put a finished store in its place: whole or not at all, and never over anything that Pegasus did not write."""
 
-from __future__ import annotations
-
 import hashlib
 import os
 import re

@@ -3,8 +3,6 @@
 Chunks are fetched directly: the Zarr library would read a missing one as zeros, and take most of a window's time.
 """
 
-from __future__ import annotations
-
 import json
 import os
 import zlib

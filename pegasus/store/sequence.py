@@ -1,7 +1,5 @@
 """Token sequences, built from a store's arrays."""
 
-from __future__ import annotations
-
 import math
 from collections import abc
 from dataclasses import dataclass, field, replace

@@ -1,7 +1,5 @@
 """The arrays of a store, and how steps become their rows and come back from them."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Container, Iterator
 from dataclasses import replace

@@ -1,7 +1,5 @@
 """Sums over stores, as people are told them."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 DENSE_TOKENS_PER_S = 1400 * 2  # a vision-language model's usual 1,400 tokens a frame, at 2 frames a second

@@ -1,7 +1,5 @@
 """Append steps to a store in a local folder, and commit them."""
 
-from __future__ import annotations
-
 import zlib
 from dataclasses import asdict
 from pathlib import Path

@@ -1,7 +1,5 @@
 """The frozen vision tower of an open_clip model, at any input size."""
 
-from __future__ import annotations
-
 import threading
 from collections import OrderedDict
 from concurrent.futures import ThreadPoolExecutor

@@ -1,7 +1,5 @@
 """Number the images of one recording, giving one number to those that differ only by codec noise."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import cv2

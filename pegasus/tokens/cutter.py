@@ -1,7 +1,5 @@
 """From frames to the small images that show each step. What is cut for a step depends on no earlier one."""
 
-from __future__ import annotations
-
 import math
 from dataclasses import dataclass, field, fields
 

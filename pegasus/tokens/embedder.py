@@ -1,12 +1,10 @@
 """Run the backbone in batches, on every core or on the accelerator, for any number of recordings at once."""
 
-from __future__ import annotations
-
 import threading
 from collections import defaultdict
 from collections.abc import Callable
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -16,13 +14,12 @@ from pegasus.tokens.model_files import ModelFiles
 if TYPE_CHECKING:
     from pegasus.tokens.backbone import Backbone
 
-T = TypeVar("T")
 # A CPU is fastest when a batch's activations stay in its cache, and an accelerator when it is kept full.
 CPU_BATCH_PIXELS = 16 * 64**2
 ACCELERATOR_BATCH_PIXELS = 256 * 64**2
 ACCELERATOR_THREADS = 2  # one copies while the other computes
 
-_Batch = list[tuple[np.ndarray, Future[np.ndarray]]]
+type _Batch = list[tuple[np.ndarray, Future[np.ndarray]]]
 
 
 class Embedder:
@@ -62,7 +59,7 @@ class Embedder:
         self.hurry()
         return np.array([future.result() for future in futures])
 
-    def run_aside(self, work: Callable[[], T]) -> T:
+    def run_aside[T](self, work: Callable[[], T]) -> T:
         """Do a little torch work on one thread, where torch's own pool would fight the workers for cores."""
         return self._side_thread.submit(work).result()
 

@@ -1,7 +1,5 @@
 """Which parts of a frame the backbone sees, and at what size."""
 
-from __future__ import annotations
-
 import math
 from dataclasses import dataclass
 from functools import lru_cache

@@ -1,7 +1,5 @@
 """The trained part of Pegasus: the projection, the delta coder and the summarizer."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Sequence
 from pathlib import Path

@@ -1,7 +1,5 @@
 """Choose idle keyframes, although a detector reports an event only some time after it began."""
 
-from __future__ import annotations
-
 import math
 from collections import deque
 from collections.abc import Iterator

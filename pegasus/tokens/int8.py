@@ -5,8 +5,6 @@ SigLIP's activations dwarf the rest, so before rounding they are centred, evened
 by a rotation. The weights take the inverse of all three.
 """
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable
 from concurrent.futures import Executor

@@ -1,7 +1,5 @@
 """A backbone with its input sizes and heads. Naming and matching them is cheap; they load on first use."""
 
-from __future__ import annotations
-
 import hashlib
 import os
 import threading
@@ -14,7 +12,6 @@ import numpy as np
 from safetensors import SafetensorError, safe_open
 
 from pegasus.boundaries.natural.predictor import Predictor
-from pegasus.cores import usable_cores
 from pegasus.errors import ModelError
 from pegasus.memory import importing_torch
 from pegasus.settings import Settings
@@ -79,7 +76,7 @@ class Model:
         self.files = find_model(backbone)
         self.heads_file = None if heads == NO_HEADS else HeadsFile.find(heads)
         self.heads_fingerprint = self.heads_file.fingerprint if self.heads_file else None
-        self.device, self.precision, self.threads = device, precision, threads or usable_cores()
+        self.device, self.precision, self.threads = device, precision, threads or os.process_cpu_count() or 1
         self.predictor_path = predictor
         self._lock = threading.Lock()
         self._embedder: tuple[int, Embedder] | None = None  # with the process that its threads live in

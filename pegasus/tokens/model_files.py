@@ -1,7 +1,5 @@
 """Find an open_clip model's files, on the hub or in a folder, and name its weights. No torch is needed."""
 
-from __future__ import annotations
-
 import hashlib
 import json
 import os

@@ -1,7 +1,5 @@
 """From each step's images to the few that the backbone has not seen yet. This half of encoding needs no torch."""
 
-from __future__ import annotations
-
 import cv2
 import numpy as np
 

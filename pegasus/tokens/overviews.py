@@ -1,7 +1,5 @@
 """Choose when to embed the whole frame for search. Cells are too small a view for a phrase to match."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from pegasus.tokens.cache import BESIDE_LARGE_CHANGE, ImageCache

@@ -1,7 +1,5 @@
 """Features of where and when a token is. NumPy alone, so that reading a store needs no torch."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np

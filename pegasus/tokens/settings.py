@@ -1,7 +1,5 @@
 """What the backbone is shown. Heads are trained for one choice of input sizes."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 MAX_CELLS = 256

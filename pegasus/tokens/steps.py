@@ -1,7 +1,5 @@
 """The plain data that the token stage hands on. A step is the first frame, an event, or an idle keyframe."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, field
 from typing import Literal, get_args
 

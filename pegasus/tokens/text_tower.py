@@ -1,7 +1,5 @@
 """The text tower of an open_clip model, which puts a phrase in the space of the stored embeddings."""
 
-from __future__ import annotations
-
 import json
 from collections.abc import Sequence
 

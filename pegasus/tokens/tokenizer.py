@@ -1,7 +1,5 @@
 """From shots to tokens: the half of encoding that runs the backbone and the heads."""
 
-from __future__ import annotations
-
 from collections import deque
 from collections.abc import Mapping, Sequence
 from concurrent.futures import Future

@@ -1,7 +1,5 @@
 """Decode segments on several threads and hand their pictures over in order, pixel for pixel as one decoder would."""
 
-from __future__ import annotations
-
 import atexit
 import threading
 from collections import defaultdict, deque

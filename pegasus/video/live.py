@@ -1,7 +1,5 @@
 """Read a live source as frames that never fall far behind it."""
 
-from __future__ import annotations
-
 import os
 import threading
 import time

@@ -1,7 +1,5 @@
 """What a live source's name stands for, and how to open it."""
 
-from __future__ import annotations
-
 import os
 import re
 import sys

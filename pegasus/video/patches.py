@@ -1,7 +1,5 @@
 """Hold a picture as a patch on the one before it, which on a screen is tiny, so that threads can decode far ahead."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 
 import cv2

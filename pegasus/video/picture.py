@@ -1,7 +1,5 @@
 """Pixels as decoders produce them. RGB costs as much as decoding, so it is made only for the crops in use."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from typing import Any

@@ -1,7 +1,5 @@
 """Read a video file once, as upright frames of one size with true times."""
 
-from __future__ import annotations
-
 import os
 from bisect import bisect
 from collections.abc import Iterator, Sequence
@@ -13,7 +11,6 @@ from pathlib import Path
 import av
 import numpy as np
 
-from pegasus.cores import usable_cores
 from pegasus.errors import ReadError, VideoError
 from pegasus.locations import may_pass
 from pegasus.video.decode import MAX_SIDE_PX, Decoded, decode_segments
@@ -46,7 +43,7 @@ class Video:
     ) -> None:
         self.path, self._from_s = Path(path), from_s
         self._only_at_s = None if only_at_s is None else sorted(only_at_s)
-        self._threads = threads or usable_cores()
+        self._threads = threads or os.process_cpu_count() or 1
         self._skip_idle = skip_idle
         self.claimed_duration_s: float | None = None  # from the header, which may be wrong or silent
         self.duration_s = 0.0

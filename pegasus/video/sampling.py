@@ -1,7 +1,5 @@
 """The pictures that a video shows at given times."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 

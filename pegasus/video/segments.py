@@ -1,7 +1,5 @@
 """Cut a packet stream into segments that decode on their own, and mark the packets worth skipping."""
 
-from __future__ import annotations
-
 import re
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
@@ -45,7 +43,7 @@ class Segment:
     repeats: set[int] = field(default_factory=set)  # the timestamps of frames that need not be looked at
 
 
-Filter = Callable[[Iterable[Segment]], Iterator[Segment]]
+type Filter = Callable[[Iterable[Segment]], Iterator[Segment]]
 
 
 def split_segments(

@@ -1,7 +1,5 @@
 """The pixel layer: a raw H.264 stream of settled frames alone."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from fractions import Fraction

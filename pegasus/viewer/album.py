@@ -1,7 +1,5 @@
 """Pictures packed for a page: each is patches on the one before, as sharp as a budget of bytes allows."""
 
-from __future__ import annotations
-
 import base64
 import io
 import math
@@ -19,7 +17,7 @@ QUALITY, MIN_SCALE = 60, 0.02
 PATCH_OVERHEAD_BYTES = 30
 OPENING_PICTURES = 5  # the first is whole, and counts as the changes of this many
 
-Patch = tuple[int, int, int, int, str]  # a box, and its pixels as base64 WebP
+type Patch = tuple[int, int, int, int, str]  # a box, and its pixels as base64 WebP
 
 
 class Album:

@@ -1,7 +1,5 @@
 """What a recording's page and a folder's page say, as plain values."""
 
-from __future__ import annotations
-
 import json
 from pathlib import Path
 from typing import Any

@@ -1,7 +1,5 @@
 """Fill the page templates. Whatever comes from a user's files goes in as JSON or escaped text."""
 
-from __future__ import annotations
-
 import html
 from typing import Any
 

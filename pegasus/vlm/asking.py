@@ -1,7 +1,5 @@
 """Answer a question about a video, a store, or the store that `watch` is writing."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 from pathlib import Path
 

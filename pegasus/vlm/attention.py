@@ -1,7 +1,5 @@
 """Stand between some of a model's attention modules and the fused kernel, for as long as a context lasts."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
@@ -15,7 +13,7 @@ from transformers.masking_utils import sdpa_mask
 from pegasus.errors import UsageError
 
 NAME = "pegasus_sdpa"
-Attend = Callable[..., tuple[Tensor, None]]  # as `fused_attention`
+type Attend = Callable[..., tuple[Tensor, None]]  # as `fused_attention`
 _ATTENDS: dict[nn.Module, Attend] = {}
 
 

@@ -1,13 +1,8 @@
 """A bounded bank of events, each found by a unit vector: its route. Narration and question answering both keep one."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
-from typing import Generic, TypeVar
 
 import numpy as np
-
-T = TypeVar("T")
 
 
 def unit(vectors: np.ndarray) -> np.ndarray:
@@ -16,7 +11,7 @@ def unit(vectors: np.ndarray) -> np.ndarray:
 
 
 @dataclass(eq=False)
-class Slot(Generic[T]):
+class Slot[T]:
     route: np.ndarray
     start_s: float
     end_s: float
@@ -28,7 +23,7 @@ class Slot(Generic[T]):
         self.end_s, self.utility = max(self.end_s, other.end_s), max(self.utility, other.utility)
 
 
-class Bank(Generic[T]):
+class Bank[T]:
     """When it is full, it evicts the event that is least useful and least alone in time."""
 
     def __init__(self, capacity: int, spacing_weight: float) -> None:
@@ -56,7 +51,7 @@ class Bank(Generic[T]):
         return [self.slots[index] for index in np.sort(np.argsort(-self.cosines(query), kind="stable")[:count])]
 
 
-class EventMemory(Bank[T]):
+class EventMemory[T](Bank[T]):
     """Event-VStream's memory: an event much like the last is merged into it, and any other is appended."""
 
     def __init__(self, capacity: int = 512, merge_above: float = 0.95, merge_rate: float = 0.3) -> None:

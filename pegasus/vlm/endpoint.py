@@ -1,7 +1,5 @@
 """A model behind an OpenAI-compatible endpoint. Pictures go to the address that the user named, and nowhere else."""
 
-from __future__ import annotations
-
 import base64
 import io
 import os
@@ -57,7 +55,7 @@ class EndpointVlm:
             cause = (
                 f"it answered {error.status_code}: {' '.join(said.split())[:200]}{advice.get(error.status_code, '')}"
             )
-        except (openai.OpenAIError, AttributeError, IndexError, TypeError, ValueError):
+        except openai.OpenAIError, AttributeError, IndexError, TypeError, ValueError:
             cause = "its reply is not a chat completion"
         # Raised out here, the error carries no request, and so no key.
         raise EndpointError(f"{self._url}: {cause}")

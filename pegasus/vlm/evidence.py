@@ -1,7 +1,5 @@
 """The frames and crops of a store that bear on a question, for any VLM that takes images."""
 
-from __future__ import annotations
-
 import math
 import re
 from dataclasses import dataclass, field

@@ -1,7 +1,5 @@
 """The one thing that Pegasus asks of a VLM."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Protocol, cast
 
@@ -16,7 +14,7 @@ if TYPE_CHECKING:
 DEFAULT_VLM = "HuggingFaceTB/SmolVLM2-500M-Video-Instruct"
 INSTALL_VLM = "pip install 'pegasus-tokens[vlm]'"
 
-Part = str | np.ndarray  # text, or (height, width, 3) uint8 RGB
+type Part = str | np.ndarray  # text, or (height, width, 3) uint8 RGB
 
 
 class Vlm(Protocol):

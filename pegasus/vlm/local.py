@@ -1,7 +1,5 @@
 """A transformers model on this machine."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 import torch

@@ -1,7 +1,5 @@
 """KeyRec's memory: a cache of the latest visual tokens and a bank of events. Writing never sees a question."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple

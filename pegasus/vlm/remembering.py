@@ -1,7 +1,5 @@
 """Fill a memory from a video or a store, or continue the one that was saved."""
 
-from __future__ import annotations
-
 import hashlib
 from collections.abc import Iterator
 from pathlib import Path

@@ -1,7 +1,5 @@
 """KeyRec's router: from the question's text alone, how much of the budget goes to past events."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Callable, Sequence
 from functools import lru_cache

@@ -1,7 +1,5 @@
 """Choose the events that a question is shown, within a budget. The memory and `frames_for` both choose this way."""
 
-from __future__ import annotations
-
 import re
 from dataclasses import dataclass
 

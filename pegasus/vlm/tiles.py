@@ -1,7 +1,5 @@
 """A SmolVLM or Idefics3 model's own visual tokens: making them, and answering from those that were kept."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from contextlib import nullcontext
 

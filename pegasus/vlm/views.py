@@ -1,7 +1,5 @@
 """What a VLM is shown of an event: a crop if the change is small, and otherwise the whole frame."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import NamedTuple
 

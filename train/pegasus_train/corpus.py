@@ -1,7 +1,5 @@
 """The stores of a folder that may hold videos, stores or both."""
 
-from __future__ import annotations
-
 import random
 from collections.abc import Callable, Sequence
 from pathlib import Path

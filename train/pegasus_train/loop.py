@@ -1,7 +1,5 @@
 """A seeded training loop that resumes at the last finished epoch and gives the same weights as an unbroken run."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable
 from dataclasses import dataclass

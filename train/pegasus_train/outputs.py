@@ -1,7 +1,5 @@
 """Where training puts its weights, and what it keeps beside them so that it can resume."""
 
-from __future__ import annotations
-
 import shutil
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager

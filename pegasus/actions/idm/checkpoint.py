@@ -1,7 +1,5 @@
 """An IDM's weights on disk, with the fingerprints of the tokens that it reads."""
 
-from __future__ import annotations
-
 import hashlib
 import json
 from dataclasses import dataclass

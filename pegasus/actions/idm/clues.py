@@ -1,7 +1,5 @@
 """What the trace says of each event: where the pointer came to rest, and how the change unfolded."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Sequence
 from typing import NamedTuple

@@ -1,7 +1,5 @@
 """What the IDM reads: a run of steps, each with its tokens and clues. A step is an event, or for a baseline a frame."""
 
-from __future__ import annotations
-
 from collections import abc
 from dataclasses import dataclass, fields
 from typing import NamedTuple

@@ -1,7 +1,5 @@
 """Predict the actions of one store, and write them."""
 
-from __future__ import annotations
-
 import hashlib
 import json
 import re

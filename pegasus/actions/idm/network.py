@@ -1,7 +1,5 @@
 """The IDM's network. Attention pools each step's tokens, and a transformer then reads a window of steps."""
 
-from __future__ import annotations
-
 from typing import Literal, NamedTuple
 
 import torch

@@ -1,7 +1,5 @@
 """From steps to actions, in video seconds and pixels."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Label a video or a store, or files and folders of them, with an IDM."""
 
-from __future__ import annotations
-
 import os
 import sys
 import time

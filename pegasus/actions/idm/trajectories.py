@@ -1,7 +1,5 @@
 """Predicted actions as agent trainers use them: a screenshot, then a line of PyAutoGUI."""
 
-from __future__ import annotations
-
 import bisect
 import math
 from collections.abc import Iterator

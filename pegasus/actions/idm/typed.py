@@ -1,7 +1,5 @@
 """Read what was typed from the screen: what stands on the lines of typing afterwards, and did not before."""
 
-from __future__ import annotations
-
 import math
 from dataclasses import dataclass
 from difflib import SequenceMatcher

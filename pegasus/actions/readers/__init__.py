@@ -1,7 +1,5 @@
 """Find the log beside a video, and read it."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path

@@ -1,7 +1,5 @@
 """DuckTrack, and OpenCUA's AgentNetTool, which grew from it."""
 
-from __future__ import annotations
-
 from pathlib import Path
 from typing import Literal
 

@@ -1,7 +1,5 @@
 """Open World Agents' mcap files."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from pathlib import Path
 from typing import Any
@@ -19,7 +17,7 @@ from pegasus.errors import LogError
 TOPICS = ("screen", "mouse", "keyboard", "window")
 MAX_BORDER_PX = 24  # a window's rectangle has invisible borders left, right and below, which are not captured
 
-_Messages = list[tuple[int, dict[str, Any]]]
+type _Messages = list[tuple[int, dict[str, Any]]]
 
 
 def read_owa(path: Path, frame_size: tuple[int, int]) -> ActionLog:
@@ -32,7 +30,7 @@ def read_owa(path: Path, frame_size: tuple[int, int]) -> ActionLog:
         if not topics["screen"]:
             raise LogError(f"{path}: the log has no screen messages")
         return _log(topics, frame_size)
-    except (LogError, OSError):
+    except LogError, OSError:
         raise
     except Exception as error:  # the mcap reader and its decompressors raise many kinds
         raise LogError(f"{path}: not a whole OWA log: {type(error).__name__}") from error

@@ -1,7 +1,5 @@
 """Pegasus's own log: a row for each action, as JSON lines or as a table."""
 
-from __future__ import annotations
-
 import csv
 import io
 import re

@@ -1,7 +1,5 @@
 """VideoCUA's `action_log.json`: whole gestures, already in video seconds and pixels."""
 
-from __future__ import annotations
-
 from pathlib import Path
 
 import msgspec

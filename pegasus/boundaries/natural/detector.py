@@ -1,7 +1,5 @@
 """From boundary scores to events. No sample is judged by a later one."""
 
-from __future__ import annotations
-
 import math
 from dataclasses import replace
 

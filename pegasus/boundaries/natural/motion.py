@@ -1,7 +1,5 @@
 """Frame-difference energy on thumbnails, less a sensor's noise and the camera's own movement."""
 
-from __future__ import annotations
-
 import cv2
 import numpy as np
 

@@ -1,7 +1,5 @@
 """The three-layer MLP that predicts the next embedding. It is small enough for NumPy."""
 
-from __future__ import annotations
-
 import hashlib
 import os
 from dataclasses import dataclass, field

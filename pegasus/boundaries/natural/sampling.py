@@ -1,7 +1,5 @@
 """Look at a video twice a second: how far it moved, whether it jumped, and what it shows."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -13,7 +11,7 @@ from pegasus.boundaries.natural.motion import energy, own_motion, thumbnail_of
 from pegasus.boundaries.protocol import check_follows
 from pegasus.video.picture import Frame, Picture
 
-Embed = Callable[[np.ndarray], np.ndarray]  # from (side, side, 3) uint8 RGB to a vector
+type Embed = Callable[[np.ndarray], np.ndarray]  # from (side, side, 3) uint8 RGB to a vector
 
 SAMPLE_S = 0.5
 MOVED_LEVELS = 12

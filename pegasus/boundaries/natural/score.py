@@ -1,7 +1,5 @@
 """The boundary score, from semantic drift, motion and prediction error, and its adaptive threshold."""
 
-from __future__ import annotations
-
 from collections import deque
 from collections.abc import Callable
 
@@ -10,7 +8,7 @@ import numpy as np
 from pegasus.boundaries.natural.sampling import Sample
 from pegasus.boundaries.natural.settings import NaturalSettings
 
-Predict = Callable[[np.ndarray], np.ndarray]
+type Predict = Callable[[np.ndarray], np.ndarray]
 
 WINDOW_SAMPLES = 8  # short, or a cut would dwarf the next, smaller boundary
 # Min-max normalisation would stretch a still camera's noise to the whole range, so no range is taken as less.

@@ -1,7 +1,5 @@
 """The natural detector's settings. The paper leaves the weights out, so they were fitted on generated footage."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 from pegasus.boundaries.settings import check_ranges

@@ -1,7 +1,5 @@
 """Things that never stop: spinners, charts, videos and webcams. Long scrolls, drags and typing are not."""
 
-from __future__ import annotations
-
 from collections import deque
 from dataclasses import dataclass, field
 

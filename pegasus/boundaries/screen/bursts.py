@@ -1,7 +1,5 @@
 """Merge the changes that actions made into events, each with its settled frames and boxes."""
 
-from __future__ import annotations
-
 import math
 from collections import deque
 from dataclasses import dataclass, field

@@ -1,7 +1,5 @@
 """The screen detector's stages, joined: blobs are found at once and judged a little later, knowing what follows."""
 
-from __future__ import annotations
-
 import math
 from collections import deque
 from functools import partial

@@ -1,7 +1,5 @@
 """Turn consecutive frames into blobs of change, at a cost that follows the amount of change."""
 
-from __future__ import annotations
-
 import math
 
 import cv2

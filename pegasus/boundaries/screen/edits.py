@@ -1,7 +1,5 @@
 """Signs that a video editor or a camera made a change, so that no one learns an action from it."""
 
-from __future__ import annotations
-
 import cv2
 import numpy as np
 

@@ -1,7 +1,5 @@
 """Highlights that only follow the pointer, told apart from drags, which also change what the pointer touches."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Sequence
 from itertools import pairwise

@@ -4,8 +4,6 @@ A pointer is any small thing that travels and leaves nothing behind. Each small 
 that travels becomes a known pointer and claims its blobs, earlier ones included.
 """
 
-from __future__ import annotations
-
 import math
 from collections import deque
 from dataclasses import dataclass, field
@@ -28,7 +26,7 @@ MAX_KNOWN = 3
 FORGET_S = 5.0  # the place of a pointer that has vanished is given for this long after it last moved
 RESTLESS_S = 8.0  # hands rest; something that moves for longer than this is an animation
 
-Found = tuple[Sprite, Box, np.ndarray]  # a shape, its place, and the luma behind it
+type Found = tuple[Sprite, Box, np.ndarray]  # a shape, its place, and the luma behind it
 
 
 @dataclass(eq=False)

@@ -1,7 +1,5 @@
 """The pixels last reported, and a quick search for the tiles in which a frame departs from them."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 
 import cv2

@@ -1,7 +1,5 @@
 """Whether a change carries on an action after a pause: typing, scrolling and dragging all come in spurts."""
 
-from __future__ import annotations
-
 from pegasus.boundaries.screen.steps import MAX_LINE_HEIGHT_PX, STRONG_LEVELS, Blob, Role
 
 

@@ -1,7 +1,5 @@
 """The picture of a small thing drawn over the screen, such as the pointer, and how to find it again."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from functools import cached_property
 

@@ -1,7 +1,5 @@
 """The plain data that the screen detector's stages share. Places are in working pixels."""
 
-from __future__ import annotations
-
 import math
 from dataclasses import dataclass, field
 from enum import Enum, auto

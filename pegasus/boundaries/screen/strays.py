@@ -1,7 +1,5 @@
 """A pointer too faint or too changeable to be tracked still gives itself away: it hops, and leaves nothing behind."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Sequence
 from itertools import combinations, pairwise

@@ -1,7 +1,5 @@
 """Things that change in place by themselves: carets, clocks, and the trim around a window."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Reduce the screen detector's steps to moments. At ten a second, they look the same at any frame rate."""
 
-from __future__ import annotations
-
 import math
 
 import cv2

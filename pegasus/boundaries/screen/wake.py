@@ -1,7 +1,5 @@
 """What a slow drag leaves behind. Frame by frame it grows under the pointer, and passes for part of it."""
 
-from __future__ import annotations
-
 import math
 
 import cv2

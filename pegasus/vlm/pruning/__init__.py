@@ -1,7 +1,5 @@
 """Prune a vision-language-action model's visual tokens, step by step, with no retraining."""
 
-from __future__ import annotations
-
 from typing import TYPE_CHECKING, Any
 
 from pegasus.errors import UsageError

@@ -1,7 +1,5 @@
 """A KV cache that lacks the pruned tokens but still counts them, so that decoding carries on at the right position."""
 
-from __future__ import annotations
-
 from transformers.cache_utils import Cache, DynamicLayer
 
 from pegasus.errors import ModelError

@@ -1,7 +1,5 @@
 """Which visual tokens a step keeps: those that changed, and those that recent steps attended to."""
 
-from __future__ import annotations
-
 import math
 from collections import deque
 

@@ -1,7 +1,5 @@
 """Where each supported architecture keeps its parts, and which patches make each visual token."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import Any
 

@@ -1,7 +1,5 @@
 """The hooks that carry out a `Choice` inside a model, and report its attention back."""
 
-from __future__ import annotations
-
 from contextlib import ExitStack
 from typing import Any, Self
 

@@ -4,8 +4,6 @@ They still attend to the others, through the keys and values from when those wer
 kept comes out nearly as it would from the whole image, which a model that was not retrained relies on.
 """
 
-from __future__ import annotations
-
 from contextlib import ExitStack
 from itertools import pairwise
 from typing import Any

@@ -1,7 +1,5 @@
 """Score the natural detector on videos with labelled boundaries, with each cue left out in turn."""
 
-from __future__ import annotations
-
 import csv
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
@@ -91,7 +89,7 @@ def boundaries_of(samples: Iterable[Sample], settings: NaturalSettings, predict:
 def score_boundaries(found: Sequence[list[float]], truths: Sequence[Spans]) -> dict[str, float]:
     """A boundary counts within `WITHIN_S` of a labelled transition; for `f1_of_starts`, of that transition's start."""
     made, wanted = sum(map(len, found)), sum(map(len, truths))
-    right = sum(map(_matched, found, truths))
+    right = sum(map(_matched, found, truths, strict=True))
     at_starts = sum(
         _matched(times_s, [(start_s, start_s) for start_s, _ in spans])
         for times_s, spans in zip(found, truths, strict=True)

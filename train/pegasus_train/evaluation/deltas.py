@@ -1,7 +1,5 @@
 """How much of a region's change its stored delta brings back."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

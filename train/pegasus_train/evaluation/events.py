@@ -1,7 +1,5 @@
 """Score the detector on labelled recordings beside its baselines, and tune its settings on them."""
 
-from __future__ import annotations
-
 import json
 import statistics
 from collections.abc import Iterator, Sequence

@@ -1,7 +1,5 @@
 """How well events' boxes and pointer positions fit the actions that they answer."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass

@@ -1,7 +1,5 @@
 """Recordings with action logs, and which detected events answer which actions."""
 
-from __future__ import annotations
-
 import codecs
 from collections import Counter
 from collections.abc import Sequence

@@ -1,7 +1,5 @@
 """PySceneDetect as a baseline. It runs in its own process, since its OpenCV build clashes with ours."""
 
-from __future__ import annotations
-
 import csv
 import subprocess
 import tempfile

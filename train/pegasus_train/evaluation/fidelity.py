@@ -1,7 +1,5 @@
 """What the tokens keep: every score of `pegasus eval fidelity`."""
 
-from __future__ import annotations
-
 import random
 from dataclasses import replace
 from pathlib import Path

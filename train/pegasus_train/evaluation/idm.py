@@ -1,7 +1,5 @@
 """Score an IDM on labelled recordings."""
 
-from __future__ import annotations
-
 import json
 from collections import defaultdict
 from pathlib import Path

@@ -1,7 +1,5 @@
 """The paper's comparison: one model and one training budget, fed events or frames."""
 
-from __future__ import annotations
-
 import hashlib
 import json
 import time

@@ -1,7 +1,5 @@
 """Predicted actions against logged ones."""
 
-from __future__ import annotations
-
 import math
 from collections import Counter
 from dataclasses import dataclass

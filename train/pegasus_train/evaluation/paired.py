@@ -1,7 +1,5 @@
 """Intervals for differences between methods that were run on the same items."""
 
-from __future__ import annotations
-
 import numpy as np
 from scipy.stats import bootstrap
 

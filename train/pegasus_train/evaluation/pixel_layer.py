@@ -1,7 +1,5 @@
 """How closely the pixel layer gives back the source's settled frames, and at what size."""
 
-from __future__ import annotations
-
 import math
 from pathlib import Path
 from typing import Any

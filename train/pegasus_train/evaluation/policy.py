@@ -1,7 +1,5 @@
 """Score policies in the browser, on layouts that no demonstration has."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial

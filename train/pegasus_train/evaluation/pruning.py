@@ -1,7 +1,5 @@
 """Score token pruning in closed loop, on episodes that dense inference plays too."""
 
-from __future__ import annotations
-
 import hashlib
 import time
 from collections.abc import Callable, Sequence

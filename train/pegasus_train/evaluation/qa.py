@@ -1,7 +1,5 @@
 """Score question answering, and the evidence that it is given, beside uniform and recent frames."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from itertools import groupby
 from pathlib import Path
@@ -35,7 +33,7 @@ if TYPE_CHECKING:
 TOKEN_PX, FRAME_TOKENS = 64, 64  # SmolVLM's
 EVIDENCE_TOKENS = 4096
 REPLY_TOKENS = 4
-Flags = dict[str, list[bool]]
+type Flags = dict[str, list[bool]]
 
 
 def evaluate_qa(

@@ -1,7 +1,5 @@
 """Multiple-choice questions: made from the recording maker's logs, or read from GUI-World's annotations."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass

@@ -1,7 +1,5 @@
 """Whether what a store holds for a moment picks that screen out of a gallery made afresh from the video."""
 
-from __future__ import annotations
-
 import math
 from collections import defaultdict
 from dataclasses import dataclass, field

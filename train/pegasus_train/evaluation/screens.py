@@ -1,7 +1,5 @@
 """Frames from a recording's source video, as they are and after heavy compression, and their embeddings."""
 
-from __future__ import annotations
-
 import json
 import math
 from fractions import Fraction

@@ -1,7 +1,5 @@
 """Whether an event's two summaries say which application it was in, and what happened."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any

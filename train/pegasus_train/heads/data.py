@@ -1,7 +1,5 @@
 """The embeddings and events that the heads learn from."""
 
-from __future__ import annotations
-
 import hashlib
 import random
 from dataclasses import dataclass

@@ -1,7 +1,5 @@
 """Fit the delta coder: first its linear path exactly, then the MLPs on what that leaves."""
 
-from __future__ import annotations
-
 from pathlib import Path
 
 import numpy as np

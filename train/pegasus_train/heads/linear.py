@@ -1,7 +1,5 @@
 """The parts of the heads that have a closed form."""
 
-from __future__ import annotations
-
 import torch
 from torch import Tensor
 

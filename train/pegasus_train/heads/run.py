@@ -1,7 +1,5 @@
 """From a folder to a heads file."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path

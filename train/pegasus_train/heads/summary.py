@@ -1,7 +1,5 @@
 """Fit the summarizer: events from one context get like summaries, and each summary says what happened."""
 
-from __future__ import annotations
-
 from pathlib import Path
 
 import numpy as np

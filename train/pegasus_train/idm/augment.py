@@ -1,7 +1,5 @@
 """Vary what differs between users and screens but says nothing of the action."""
 
-from __future__ import annotations
-
 import torch
 from torch import Tensor
 

@@ -1,7 +1,5 @@
 """Steps with the actions that the IDM should give them."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path

@@ -1,7 +1,5 @@
 """Fit a network to examples."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from pathlib import Path
 

@@ -1,7 +1,5 @@
 """The baselines' inputs: every cell's token, the pointer and the time, for frames at a fixed rate."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 from pathlib import Path
 

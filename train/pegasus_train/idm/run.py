@@ -1,7 +1,5 @@
 """From a labelled folder to an IDM's file."""
 
-from __future__ import annotations
-
 import copy
 import hashlib
 import random

@@ -3,8 +3,6 @@
 Its pictures are the public-domain and CC0 photographs inside scikit-image.
 """
 
-from __future__ import annotations
-
 import json
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
@@ -29,8 +27,8 @@ PHOTOS = {
 }
 SIZE, FPS = (640, 360), 15
 SHOT_S, FADE_S = (3.0, 7.0), (0.4, 1.2)
-Span = tuple[float, float, str]
-Shot = tuple[Iterator[np.ndarray], float, list[Span]]  # endless BGR frames, its length, and the boundaries within it
+type Span = tuple[float, float, str]
+type Shot = tuple[Iterator[np.ndarray], float, list[Span]]  # endless BGR frames, its length, and its boundaries
 
 
 def make_footage(

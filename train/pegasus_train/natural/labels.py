@@ -1,7 +1,5 @@
 """Labelled boundaries: lists of [start_s, end_s], in NAME.boundaries.json or in one file under each video's name."""
 
-from __future__ import annotations
-
 from pathlib import Path
 
 import msgspec
@@ -9,7 +7,7 @@ import msgspec
 from pegasus.actions.readers.text import Number, read_json
 
 LABELS_SUFFIX = ".boundaries.json"
-Spans = list[tuple[float, float]]
+type Spans = list[tuple[float, float]]
 
 
 class _Span(msgspec.Struct, array_like=True):

@@ -1,7 +1,5 @@
 """Train the next-embedding predictor on a folder of videos. No labels are needed."""
 
-from __future__ import annotations
-
 import hashlib
 import random
 from dataclasses import dataclass

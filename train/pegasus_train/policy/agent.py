@@ -1,7 +1,5 @@
 """The agent's loop: frames go to the streaming encoder, and each decision reads what it has finished."""
 
-from __future__ import annotations
-
 import time
 
 from pegasus import Model

@@ -1,7 +1,5 @@
 """Record the demonstrator as ordinary videos with logs."""
 
-from __future__ import annotations
-
 from pathlib import Path
 
 from pegasus_train.policy.episodes import play

@@ -1,7 +1,5 @@
 """One attempt at a task, at the same pace for the demonstrator and for a policy."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator
 from contextlib import closing
 from typing import TYPE_CHECKING

@@ -1,7 +1,5 @@
 """Demonstrations as what was known before each action, and the action."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, fields
 from pathlib import Path
 from tempfile import TemporaryDirectory

@@ -1,7 +1,5 @@
 """Behaviour cloning."""
 
-from __future__ import annotations
-
 from pathlib import Path
 
 import numpy as np

@@ -1,7 +1,5 @@
 """The policy: the IDM's network made causal, a goal before its steps, and a head that points at the latest grid."""
 
-from __future__ import annotations
-
 import re
 import zlib
 from collections.abc import Sequence

@@ -1,7 +1,5 @@
 """What a policy knows of the screen. Training and acting both get it from here, a frame at a time."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import Literal, get_args
 

@@ -1,7 +1,5 @@
 """The first step of each task alone. It needs no video, so it shows a new layout for a fifteenth of the cost."""
 
-from __future__ import annotations
-
 from contextlib import closing
 from itertools import groupby
 from pathlib import Path

@@ -1,7 +1,5 @@
 """From a folder of demonstrations, which it fills if need be, to a policy's file."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import partial

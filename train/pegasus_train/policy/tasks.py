@@ -1,7 +1,5 @@
 """Twenty browser tasks. The recording maker's webapp/tasks.js has each one's demonstrator and check."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 from random import Random
 

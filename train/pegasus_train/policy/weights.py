@@ -1,7 +1,5 @@
 """A policy on disk. One that started from an IDM holds only what it changed, and names that IDM."""
 
-from __future__ import annotations
-
 import copy
 from dataclasses import dataclass
 from pathlib import Path

@@ -1,23 +1,18 @@
 """Work on seeds in a process for each core. Tasks of one seed show much the same, so they share embeddings."""
 
-from __future__ import annotations
-
 import hashlib
+import os
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future, ProcessPoolExecutor
 from functools import cache, cached_property
 from multiprocessing import get_context
-from typing import TypeVar
 
 import numpy as np
 import torch
 from tqdm import tqdm
 
-from pegasus.cores import usable_cores
 from pegasus.tokens.embedder import Embedder
 from pegasus.tokens.model import Model
-
-T = TypeVar("T")
 
 
 class _SharingEmbedder(Embedder):
@@ -51,8 +46,8 @@ def _model() -> SharingModel:
     return SharingModel(threads=1)
 
 
-def for_seeds(work: Callable[[int], T], seeds: Sequence[int], name: str) -> list[T]:
-    with ProcessPoolExecutor(usable_cores(), get_context("spawn"), torch.set_num_threads, (1,)) as pool:
+def for_seeds[T](work: Callable[[int], T], seeds: Sequence[int], name: str) -> list[T]:
+    with ProcessPoolExecutor(os.process_cpu_count(), get_context("spawn"), torch.set_num_threads, (1,)) as pool:
         try:
             return list(tqdm(pool.map(work, seeds), name, len(seeds), leave=False, disable=None))
         finally:

@@ -1,7 +1,5 @@
 """A frozen SmolVLM with a small head: from the states of its visual tokens to where the things are."""
 
-from __future__ import annotations
-
 import numpy as np
 import torch
 from PIL import Image

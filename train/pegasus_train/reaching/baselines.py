@@ -1,7 +1,5 @@
 """Other ways to prune, for comparison. Each serves one episode of passes with no cache, as the arm makes them."""
 
-from __future__ import annotations
-
 from contextlib import ExitStack
 from typing import Any, Self
 

@@ -1,7 +1,5 @@
 """A table seen from above, with a gripper, a red block, a blue plate and some clutter."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 

@@ -31,7 +31,7 @@ SPINNER = Slot("spinner", (1164, 2, 1184, 22), BLACK, GREY)
 
 
 @contextmanager
-def open_desktop(recipe: Recipe) -> Iterator["DesktopScreen"]:
+def open_desktop(recipe: Recipe) -> Iterator[DesktopScreen]:
     program, rng = load_programs()[recipe.application], Random(f"desktop {recipe.name}")
     with ExitStack() as stack:
         scratch = Path(stack.enter_context(TemporaryDirectory(ignore_cleanup_errors=True)))

@@ -1,7 +1,5 @@
 """Cut labelled recordings together as a tutorial's editor would, with dissolves, zooms and captions."""
 
-from __future__ import annotations
-
 import json
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -25,7 +23,7 @@ SHOT_S = (6.0, 14.0)
 HOLD_S = 0.8  # the picture stands still around each edit, so that no action is under way
 SETTLE_S = 0.15
 FONTS = (cv2.FONT_HERSHEY_SIMPLEX, cv2.FONT_HERSHEY_DUPLEX, cv2.FONT_HERSHEY_TRIPLEX)
-Row = dict[str, Any]
+type Row = dict[str, Any]
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from random import Random
 from typing import Literal
 
-Point = tuple[int, int]
+type Point = tuple[int, int]
 GestureType = Literal["click", "double_click", "right_click", "drag", "scroll", "type", "key", "hover", "move"]
 
 LEFT, RIGHT = 1, 3  # X11 button numbers

@@ -9,7 +9,7 @@ import numpy as np
 from pegasus_train.recorder.gestures import Gesture, Point
 from pegasus_train.recorder.screen import Box, Pixels
 
-Row = dict[str, Any]
+type Row = dict[str, Any]
 
 MIN_STEP = 3  # of 255 in any channel: redrawing alone can move an edge pixel by less
 MIN_CHANGED_PX = 4

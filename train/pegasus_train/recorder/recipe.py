@@ -2,11 +2,10 @@
 
 from dataclasses import dataclass
 from random import Random
-from typing import Literal, TypeVar, get_args
+from typing import Literal, get_args
 
 from pegasus_train.recorder.programs import load_programs
 
-T = TypeVar("T")
 Split = Literal["train", "test"]
 Kind = Literal["web", "desktop"]
 Pace = Literal["slow", "fast", "mixed"]
@@ -95,5 +94,5 @@ def _application(kind: Kind, split: Split, seed: int) -> str:
     return f"{LAYOUTS[split][layout]}-{lap % LOOKS_PER_LAYOUT}"
 
 
-def _weighted(weights: dict[T, int], rng: Random) -> T:
+def _weighted[T](weights: dict[T, int], rng: Random) -> T:
     return rng.choices(list(weights), list(weights.values()))[0]

@@ -10,9 +10,9 @@ from numpy.typing import NDArray
 
 from pegasus_train.recorder.gestures import Gesture, Input
 
-Pixels = NDArray[np.uint8]
-Box = tuple[int, int, int, int]  # x0, y0, x1, y1; the far edges are exclusive
-Colour = tuple[int, int, int]  # blue, green, red
+type Pixels = NDArray[np.uint8]
+type Box = tuple[int, int, int, int]  # x0, y0, x1, y1; the far edges are exclusive
+type Colour = tuple[int, int, int]  # blue, green, red
 
 
 @dataclass(frozen=True)

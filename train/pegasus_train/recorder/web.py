@@ -29,13 +29,13 @@ BROWSER_KEYS = {"Return": "Enter", "BackSpace": "Backspace"} | {
 
 
 @contextmanager
-def open_web_app(recipe: Recipe) -> Iterator["WebScreen"]:
+def open_web_app(recipe: Recipe) -> Iterator[WebScreen]:
     with open_page(recipe) as page:
         yield WebScreen(page, recipe)
 
 
 @contextmanager
-def open_page(recipe: Recipe) -> Iterator["Page"]:
+def open_page(recipe: Recipe) -> Iterator[Page]:
     """A page of the recipe's size, which can show one `WebScreen` after another."""
     try:
         from playwright.sync_api import sync_playwright
@@ -56,7 +56,7 @@ class WebScreen:
     caret_width_px = 0
     quiet_s = 0.0
 
-    def __init__(self, page: "Page", recipe: Recipe, task: dict[str, str] | None = None) -> None:
+    def __init__(self, page: Page, recipe: Recipe, task: dict[str, str] | None = None) -> None:
         self._page, self._recipe = page, recipe
         self._position = (0.0, 0.0)
         self._dragging = False

@@ -38,7 +38,7 @@ def running(command: Sequence[str], **options: Any) -> Iterator[subprocess.Popen
 
 
 @contextmanager
-def open_display(width: int, height: int, folder: Path) -> Iterator["Display"]:
+def open_display(width: int, height: int, folder: Path) -> Iterator[Display]:
     """Start Xvfb on a free display number, with its framebuffer in a file that can be mapped."""
     command = ["Xvfb", "-displayfd", "1", "-screen", "0", f"{width}x{height}x24", "-fbdir", str(folder)]
     # -r turns off key repeat, which would fire whenever a loaded machine delays a key's release.
