@@ -200,6 +200,15 @@ def test_bad_frames_are_named(frame, time_s, message):
         encoder.push(frame, time_s)
 
 
+@pytest.mark.parametrize("side_px", [48, 64, 128])
+def test_an_embedding_does_not_depend_on_its_batch(side_px):
+    frame = next(iter(Video(TABLE))).picture
+    images = np.stack([frame.crop(Box(x, 80, x + 200, 280)).rgb((side_px, side_px)) for x in range(0, 900, 100)])
+    with closing(pegasus.Model(device="cpu")) as model:
+        embed = model.embedder.backbone.embed
+        np.testing.assert_allclose(np.concatenate([embed(image[None]) for image in images]), embed(images), atol=1e-5)
+
+
 def test_an_accelerators_half_precision_and_batches_give_the_same_embeddings(exact_model, monkeypatch):
     """That path's arithmetic and queueing, run on the CPU."""
     from pegasus.tokens import backbone, embedder

@@ -15,6 +15,7 @@ import torch
 from torch import nn
 
 CALIBRATION_IMAGES, CALIBRATION_PX = 8, 64
+STEADY_ROWS = 64
 
 
 def is_fast() -> bool:
@@ -27,7 +28,7 @@ def quantise(tower: nn.Module, embed: Callable[[np.ndarray], object], pool: Exec
     layers = {name: layer for name, layer in tower.named_modules() if type(layer) is nn.Linear and "trunk." in name}
     for name in [name for name in layers if not name.startswith("trunk.blocks.") or ".blocks.0." in name]:
         layer = layers.pop(name)  # these are the most sensitive to rounding, even to bfloat16's
-        tower.set_submodule(name, _FloatLinear(layer.weight, layer.bias))
+        tower.set_submodule(name, (_SteadyLinear if ".blocks.0." in name else _FloatLinear)(layer.weight, layer.bias))
     seen: dict[nn.Module, torch.Tensor] = {}
     hooks = [
         layer.register_forward_pre_hook(lambda layer, inputs: seen.update({layer: inputs[0].flatten(0, -2)}))
@@ -50,6 +51,15 @@ class _FloatLinear(nn.Module):
 
     def forward(self, inputs: torch.Tensor) -> torch.Tensor:
         return torch.ops.mkldnn._linear_pointwise(inputs, self._weight, self._bias, "none", [], "")
+
+
+class _SteadyLinear(_FloatLinear):
+    """For layers ahead of the rounding, which magnifies a last bit. oneDNN's order of sums varies with the rows."""
+
+    def forward(self, inputs: torch.Tensor) -> torch.Tensor:
+        rows = inputs.flatten(0, -2)
+        blocks = nn.functional.pad(rows, (0, 0, 0, -len(rows) % STEADY_ROWS)).split(STEADY_ROWS)
+        return torch.cat(list(map(super().forward, blocks)))[: len(rows)].unflatten(0, inputs.shape[:-1])
 
 
 class _Int8Linear(nn.Module):
