@@ -33,6 +33,16 @@ def command(*arguments):
     return f"from pegasus_cli.main import main; main({[str(each) for each in arguments]})"
 
 
+def test_the_process_ends_with_its_status_and_says_nothing_more(tmp_path):
+    def run(*arguments):
+        return subprocess.run([PEGASUS, *arguments], capture_output=True, text=True)
+
+    encoded = run("encode", write_clip(tmp_path / "a.mp4"), "-o", tmp_path / "out")
+    assert encoded.returncode == 0 and len((encoded.stdout + encoded.stderr).splitlines()) == 1
+    assert json.loads(run("info", tmp_path / "out", "--each").stdout)["path"] == "a.mp4.zarr"
+    assert [run(*arguments).returncode for arguments in (["detect", tmp_path / "no.mp4"], ["--no"])] == [1, 2]
+
+
 def test_light_jobs_import_nothing_heavy(samples_out, recording, tmp_path):
     assert not {"torch", "numpy", "av"} & imported_by(command("--help"))
     for program in (

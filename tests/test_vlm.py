@@ -4,6 +4,7 @@ import json
 import threading
 import time
 import traceback
+from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import cv2
@@ -56,7 +57,8 @@ def scripted(monkeypatch):
             ):
                 self.send_header(name, value)
             self.end_headers()
-            self.wfile.write(json.dumps(reply).encode())
+            with suppress(BrokenPipeError):  # the client does not wait for a slow reply
+                self.wfile.write(json.dumps(reply).encode())
 
         def log_message(self, *arguments):
             pass
