@@ -5,13 +5,13 @@ Chunks are fetched directly: the Zarr library would read a missing one as zeros,
 
 import json
 import os
-import zlib
 from functools import cached_property
 from pathlib import Path
 
 import msgspec
 import numpy as np
 from numcodecs.zstd import decompress
+from zlib_ng.zlib_ng import crc32  # twenty times as fast as the standard library's
 
 from pegasus.errors import StoreError
 from pegasus.locations import is_local, retried
@@ -86,7 +86,7 @@ class StoreReader:
         except (RuntimeError, ValueError) as error:
             raise self._damaged(f"{key} cannot be decompressed") from error
         chunk = chunk[: extent.rows - index * spec.chunk_rows]
-        if zlib.crc32(chunk.data) != extent.crc32[index]:
+        if crc32(chunk.data) != extent.crc32[index]:
             raise self._damaged(f"{key} does not match its checksum")
         chunk.flags.writeable = False
         self._latest[name] = index, chunk
