@@ -45,9 +45,7 @@ def loading(store: Path, folder: Path) -> None:
         shutil.copytree(store, folder / f"{index}.zarr", copy_function=os.link)
     began_s = time.perf_counter()
     next(iter(DataLoader(pegasus.TokenDataset(store), 8, num_workers=1)))
-    print(
-        f"a program's first batch, for which the workers' server imports torch: {time.perf_counter() - began_s:.1f} s"
-    )
+    print(f"the first batch, for which the fork server imports torch: {time.perf_counter() - began_s:.1f} s")
     for layout, half in (("full", False), ("compact", False), ("full", True)):
         dataset = pegasus.TokenDataset(folder, layout=layout, half=half, shuffle=True)
         print(f"DataLoader, {layout}, {half=}: {_millions_a_second(dataset):.2f}M tokens a second")
