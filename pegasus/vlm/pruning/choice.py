@@ -7,7 +7,7 @@ import numpy as np
 
 from pegasus.errors import UsageError
 
-KEEP, WINDOW_STEPS, FULL_EVERY_STEPS = 0.25, 3, 10
+KEEP, WINDOW_STEPS, FULL_EVERY_STEPS = 0.35, 3, 10
 DECAY = 0.8  # the weight of a step's attention, against the next step's
 CHANGED_LEVEL = 0.06  # a patch's mean difference in the model's own units; about 8 levels of 255
 CHANGED_SHARE = 0.6  # the most of a step's tokens that change may claim, for when the camera itself moves

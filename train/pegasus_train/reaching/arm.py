@@ -16,7 +16,7 @@ TOKEN_PX = 64
 SIDE_TOKENS = SIDE_PX // TOKEN_PX
 CENTRES_PX = (torch.cartesian_prod(torch.arange(SIDE_TOKENS), torch.arange(SIDE_TOKENS)).flip(1) + 0.5) * TOKEN_PX
 LAYERS = (0, 3, -1)  # early ones still know where within a token a thing is
-FIRST_TEST_SEED = 1_000_000  # the head is fitted on the seeds below it
+FIRST_TEST_SEED = 2_000_000  # the head was fitted, and the defaults chosen, on seeds below it
 COPIES = 3  # of each thing in a demonstration's image, since most tokens would otherwise show nothing
 SCHEDULE = Schedule(epochs=40, batch_size=16, learning_rate=2e-3, weight_decay=0.3)
 
