@@ -170,7 +170,7 @@ def test_real_weights_give_the_dense_logits_and_still_see_with_most_tokens_gone(
     inputs = small_vlm.processor(text=prompt, images=[Image.fromarray(skimage.data.chelsea())], return_tensors="pt")
     with torch.no_grad():
         dense = small_vlm.model(**inputs).logits
-        with pegasus.prune(small_vlm.model) as pruner:
+        with pegasus.prune(small_vlm.model, 0.25) as pruner:
             assert_close(small_vlm.model(**inputs).logits, dense)
             assert "cat" in small_vlm.generate([skimage.data.chelsea(), "What animal is this?"], 10).lower()
             assert len(pruner.kept) < 32
