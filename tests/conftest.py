@@ -1,3 +1,4 @@
+import multiprocessing
 import os
 import shutil
 import socket
@@ -14,6 +15,8 @@ from pegasus_cli.main import main
 
 SAMPLES = Path(__file__).parents[1] / "data_samples"
 SMALL_VLM = "HuggingFaceTB/SmolVLM2-256M-Video-Instruct"
+
+multiprocessing.set_forkserver_preload(["torch"])  # or each DataLoader worker would import it anew
 
 
 def needs(*programs):
